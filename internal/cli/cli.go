@@ -66,8 +66,9 @@ func (a *app) root() *cobra.Command {
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(applyVariables(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			err := errors.Join(refuseEmptyValues(cmd, args), applyVariables(cmd.Flags()),
+				cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			a.wellFormed = err == nil
 			return err
 		},

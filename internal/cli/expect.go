@@ -30,9 +30,6 @@ in time, the source hookonce gets one job.overdue event.`,
 			if withdraw {
 				return a.withdraw(cmd, o, request.Source, args[0])
 			}
-			if cmd.Flags().Changed("context") && context == "" {
-				return usage("--context is empty; give a JSON object")
-			}
 			if cmd.Flags().Changed("within") && request.Within == 0 {
 				return usage("--within must be more than 0")
 			}

@@ -71,6 +71,9 @@ func (o Ops) Expectations(ctx context.Context, f ExpectationFilter, cursor strin
 	if f.Limit < 0 {
 		return ExpectationPage{}, invalid("the limit cannot be negative")
 	}
+	if err := checkLabels(f.Labels); err != nil {
+		return ExpectationPage{}, err
+	}
 	after, err := parseExpectationCursor(cursor)
 	if err != nil {
 		return ExpectationPage{}, err

@@ -83,11 +83,23 @@ func (f Filter) search(v store.View) (store.Search, error) {
 	if f.Limit < 0 {
 		return s, invalid("the limit cannot be negative")
 	}
+	if err := checkLabels(f.Labels); err != nil {
+		return s, err
+	}
 	var err error
 	if s.IDs, err = f.namedIDs(v); err != nil || f.Search == "" {
 		return s, err
 	}
 	return f.withSearchText(v, s)
+}
+
+func checkLabels(labels map[string]string) error {
+	for name, value := range labels {
+		if strings.TrimSpace(name) == "" || strings.TrimSpace(value) == "" {
+			return invalid("the name or the value of the label %.80q is empty", name+"="+value)
+		}
+	}
+	return nil
 }
 
 // namedIDs returns the ids of the events that f names, newest first.

@@ -22,9 +22,11 @@ func ParseFilter(rawQuery string, others ...string) (f Filter, err error) {
 	}
 	for name, values := range query {
 		for _, value := range values {
-			isBlank := value == "" && name != "key" // A form sends its empty fields too.
-			if isBlank || slices.Contains(others, name) {
+			if slices.Contains(others, name) {
 				continue
+			}
+			if strings.TrimSpace(value) == "" {
+				return f, invalid("%.40s is empty; give it a value, or leave it out", name)
 			}
 			if err := f.Set(name, value); err != nil {
 				return f, invalid("%.40s: %v", name, err)

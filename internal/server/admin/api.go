@@ -1,12 +1,15 @@
 package admin
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookonce/hookonce"
@@ -153,7 +156,13 @@ type changeRequest struct {
 }
 
 func (c changeRequest) filter() (ops.Filter, error) {
-	times, err := ops.ParseFilter(url.Values{"since": {c.Since}, "until": {c.Until}}.Encode())
+	query := url.Values{}
+	for name, value := range map[string]string{"since": c.Since, "until": c.Until} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	times, err := ops.ParseFilter(query.Encode())
 	if err != nil {
 		return ops.Filter{}, err
 	}
@@ -176,11 +185,8 @@ func (c changeRequest) filter() (ops.Filter, error) {
 func (a api) change(verb ops.Verb) endpoint {
 	return func(r *http.Request) (any, error) {
 		var c changeRequest
-		if err := decode(r, &c); err != nil {
+		if err := decodeSelection(r, &c); err != nil {
 			return nil, err
-		}
-		if c.Keys != nil && len(c.Keys) == 0 {
-			return nil, fmt.Errorf(`%w: "keys" is empty; leave it out to choose runs by the other fields`, ops.ErrInvalid)
 		}
 		if len(c.Keys) == 0 && !c.DryRun && !c.Yes {
 			return nil, fmt.Errorf(`%w: a change that names no keys needs "yes": true; "dry_run": true counts it first`,
@@ -220,13 +226,30 @@ func (a api) resume(r *http.Request) (any, error) {
 
 func decodeScope(r *http.Request) (store.Queue, error) {
 	var s scopeRequest
-	if err := decode(r, &s); err != nil {
+	if err := decodeSelection(r, &s); err != nil {
 		return store.Queue{}, err
 	}
 	if s.All != (s.Queue == store.Queue{}) {
 		return store.Queue{}, fmt.Errorf(`%w: name a "flow", with or without a "step", or say "all": true`, ops.ErrInvalid)
 	}
 	return s.Queue, ops.CheckScope(s.Queue)
+}
+
+// decodeSelection is like decode, and also refuses a field that is given with no value.
+func decodeSelection(r *http.Request, v any) error {
+	var text bytes.Buffer
+	r.Body = io.NopCloser(io.TeeReader(r.Body, &text))
+	if err := decode(r, v); err != nil {
+		return err
+	}
+	var fields map[string]any
+	_ = json.Unmarshal(text.Bytes(), &fields) // An empty body has no fields.
+	for name, value := range fields {
+		if slices.Contains([]string{"", "<nil>", "[]", "map[]"}, strings.TrimSpace(fmt.Sprint(value))) {
+			return fmt.Errorf("%w: %s is empty; give it a value, or leave it out", ops.ErrInvalid, name)
+		}
+	}
+	return nil
 }
 
 // decode reads a JSON body into v. It refuses whatever it would otherwise ignore, because

@@ -167,3 +167,22 @@ func TestStepWithoutItsFlowChangesNoPause(t *testing.T) {
 		t.Errorf("the pauses are %+v, %v", pauses, err)
 	}
 }
+
+func TestEmptyValueSelectsNothing(t *testing.T) {
+	f := newFixture(t)
+	for _, field := range []string{`"problem":""`, `"type":" "`, `"flow":null`, `"since":""`, `"keys":[]`, `"labels":{}`, `"labels":{"order":""}`} {
+		for _, route := range []string{"retry", "skip", "erase"} {
+			f.want(http.StatusBadRequest, "POST /api/v1/"+route, `{"source":"sume","yes":true,`+field+`}`, "Authorization", bearer)
+		}
+	}
+	f.want(http.StatusBadRequest, "POST /api/v1/pause", `{"flow":"deliver","step":""}`, "Authorization", bearer)
+	for _, call := range []string{
+		"GET /api/v1/events?problem=", "GET /api/v1/events?label=order%3D", "GET /api/v1/expectations?source=",
+		"GET /change?verb=skip&problem=", "POST /pause?flow=", "POST /pause?flow=deliver&step=", "POST /retry?key=job_1&flow=",
+	} {
+		f.want(http.StatusBadRequest, call, "", "Authorization", bearer)
+	}
+	if status, err := f.ops.Status(t.Context()); err != nil || status.Runs["waiting"] != 2 || len(status.Pauses) > 0 {
+		t.Errorf("something has changed: %+v, %v", status, err)
+	}
+}

@@ -11,11 +11,8 @@ import (
 
 func (a api) erase(r *http.Request) (any, error) {
 	var c changeRequest
-	if err := decode(r, &c); err != nil {
+	if err := decodeSelection(r, &c); err != nil {
 		return nil, err
-	}
-	if c.Keys != nil && len(c.Keys) == 0 {
-		return nil, fmt.Errorf(`%w: "keys" is empty; leave it out to choose events by the other fields`, ops.ErrInvalid)
 	}
 	if len(c.Keys) == 0 && !c.DryRun && !c.Yes {
 		return nil, fmt.Errorf(`%w: to erase by a filter needs "yes": true; "dry_run": true counts it first`, ops.ErrInvalid)

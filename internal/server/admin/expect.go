@@ -86,6 +86,9 @@ func queryOf(r *http.Request, known ...string) (url.Values, error) {
 			return nil, fmt.Errorf("%w: there is no parameter %.40q; the parameters are: %s",
 				ops.ErrInvalid, name, strings.Join(known, ", "))
 		}
+		if name != "cursor" && strings.TrimSpace(values[0]) == "" {
+			return nil, fmt.Errorf("%w: %s is empty; give it a value, or leave it out", ops.ErrInvalid, name)
+		}
 		if len(values) > 1 && name != "label" {
 			return nil, fmt.Errorf("%w: %s takes one value", ops.ErrInvalid, name)
 		}

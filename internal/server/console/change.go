@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/ops"
@@ -19,6 +20,22 @@ const (
 	countPatience  = 100 * time.Millisecond
 	changePatience = time.Second
 )
+
+// refuseEmptyValues guards a page that changes something. A parameter that was
+// ignored because it is empty would make the change wider than it was meant.
+func refuseEmptyValues(next page) page {
+	return func(w http.ResponseWriter, r *http.Request) (*view, error) {
+		if err := r.ParseForm(); err != nil {
+			return nil, mistake(err.Error())
+		}
+		for name, values := range r.Form {
+			if name != "back" && slices.ContainsFunc(values, func(v string) bool { return strings.TrimSpace(v) == "" }) {
+				return nil, mistake(fmt.Sprintf("%.40s is empty; give it a value, or leave it out", name))
+			}
+		}
+		return next(w, r)
+	}
+}
 
 // A changePage is the data of the page of a change.
 type changePage struct {

@@ -64,10 +64,10 @@ func New(o ops.Ops, local func() Local) http.Handler {
 		"GET /output":     c.output,
 		"GET /expected":   c.expected,
 		"GET /rejections": c.rejections,
-		"GET /change":     c.change,
-		"POST /change":    c.confirm,
-		"POST /retry":     c.retry,
-		"POST /pause":     c.pause,
+		"GET /change":     refuseEmptyValues(c.change),
+		"POST /change":    refuseEmptyValues(c.confirm),
+		"POST /retry":     refuseEmptyValues(c.retry),
+		"POST /pause":     refuseEmptyValues(c.pause),
 		"GET /retry":      offerAgain,
 		"GET /pause":      offerAgain,
 		"GET /ask":        offerAgain,
@@ -75,7 +75,7 @@ func New(o ops.Ops, local func() Local) http.Handler {
 	} {
 		mux.Handle(pattern, p.within(storePatience))
 	}
-	mux.Handle("POST /ask", page(c.ask).within(providerPatience))
+	mux.Handle("POST /ask", refuseEmptyValues(c.ask).within(providerPatience))
 	mux.Handle("GET /file", page(c.file))
 	return mux
 }

@@ -61,7 +61,6 @@ func filtersSelectEventsNewestFirst(t *testing.T, n *node) {
 		{ops.Filter{Labels: map[string]string{"shop": "x"}}, []string{"b", "a"}},
 		{ops.Filter{Labels: map[string]string{"shop": "x", "order": "17"}}, []string{"a"}},
 		{ops.Filter{Labels: map[string]string{"shop": "x"}, State: store.Waiting}, []string{"b"}},
-		{ops.Filter{Labels: map[string]string{"empty": ""}}, []string{"b"}},
 		{ops.Filter{Keys: []string{"a", "c", "a"}}, []string{"c", "a"}},
 		{ops.Filter{Keys: []string{"a", "b"}, State: store.Dead}, []string{"a"}},
 		{ops.Filter{Search: "a"}, []string{"c", "a"}}, // A key hides no label.
