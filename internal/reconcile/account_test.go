@@ -15,11 +15,11 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/testbed/fakeapi"
 	"github.com/hookonce/hookonce/provider/github"
 	"github.com/hookonce/hookonce/provider/replicate"
 	"github.com/hookonce/hookonce/provider/stripe"
 	"github.com/hookonce/hookonce/store/sqlite"
-	"github.com/hookonce/hookonce/test/fakeapi"
 )
 
 // An account is a fake of one provider, and a store with the source "s" that is reconciled from it.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/testbed/fakeapi"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
-	"github.com/hookonce/hookonce/test/fakeapi"
 )
 
 func TestMissedWebhookIsStoredAsItWouldHaveBeen(t *testing.T) {

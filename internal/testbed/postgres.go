@@ -147,7 +147,7 @@ func databaseURL(addr, name string) string {
 func adminURL(addr string) string { return databaseURL(addr, "postgres") }
 
 func execute(url, statement string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), startWithin)
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, url)
 	if err != nil {

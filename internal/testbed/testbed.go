@@ -16,9 +16,6 @@ import (
 	"time"
 )
 
-// startWithin is how long a server may take to start. It is generous, because the machine may be busy.
-const startWithin = 90 * time.Second
-
 // SkipIfShort skips a slow test under -short, in CI too. The reason says what makes it slow.
 func SkipIfShort(t testing.TB, reason string) {
 	t.Helper()
@@ -114,14 +111,14 @@ func start(t testing.TB, cmd *exec.Cmd) *process {
 // await calls ready until it returns nil. It reports false if the process exits first.
 func (p *process) await(t testing.TB, ready func() error) bool {
 	t.Helper()
-	deadline := time.After(startWithin)
+	deadline := time.After(Patience)
 	for err := ready(); err != nil; err = ready() {
 		select {
 		case <-p.exited:
 			t.Logf("%s exited:\n%s", p.cmd.Path, p.output())
 			return false
 		case <-deadline:
-			t.Fatalf("%s is not ready after %v: %v\n%s", p.cmd.Path, startWithin, err, p.output())
+			t.Fatalf("%s is not ready after %v: %v\n%s", p.cmd.Path, Patience, err, p.output())
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

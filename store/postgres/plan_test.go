@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/test/rig"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 // Statistics that were taken during a pause say that no run is running, which
@@ -29,7 +29,7 @@ func resultsFindTheirRunsByKey(t *testing.T, url string) {
 	if err := s.Close(); err != nil { // A session reports its counts when it ends.
 		t.Fatal(err)
 	}
-	rig.Eventually(t, "the sessions to report", func() bool {
+	testbed.Eventually(t, "the sessions to report", func() bool {
 		return query[int](t, pool, `SELECT n_tup_ins FROM pg_stat_user_tables WHERE relname = 'attempts'`) == runs
 	})
 	read := query[int](t, pool, `SELECT idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname = 'runs_state'`)

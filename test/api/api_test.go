@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/hookonce/hookonce/test/rig"
 )
 
 const module = "github.com/hookonce/hookonce"
@@ -142,6 +144,15 @@ func TestEveryPublicPackageHasAnExample(t *testing.T) {
 			return strings.Contains(string(text), "\nfunc Example")
 		}) {
 			t.Errorf("%s has no example", p.PkgPath)
+		}
+	}
+}
+
+func TestUsersDownloadNoBrowserDriverOrProviderClient(t *testing.T) {
+	requirements := rig.RepoFile(t, "go.mod")
+	for _, unwanted := range []string{"github.com/chromedp/", "github.com/stripe/", "github.com/google/go-github/", "github.com/replicate/"} {
+		if strings.Contains(requirements, unwanted) {
+			t.Errorf("go.mod requires %s; tests that need it belong in the module test/", unwanted)
 		}
 	}
 }

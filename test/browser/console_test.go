@@ -25,7 +25,7 @@ func newSite(t *testing.T) *rig.Site {
 }
 
 func sample(t *testing.T, name string) string {
-	content, err := os.ReadFile("../../action/save/testdata/" + name)
+	content, err := os.ReadFile(rig.RepoPath("action/save/testdata/" + name))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,7 +25,7 @@ func TestCaddyRecipeOffersWebhooksAndTheConsole(t *testing.T) {
 	admin := "127.0.0.1:" + testbed.FreePorts(t, 1)[0]
 	server := site.Serve("--exec", "exit 65", "--admin", admin, "--admin-url", "https://"+public+"/console")
 
-	recipe, err := os.ReadFile("../../packaging/Caddyfile")
+	recipe, err := os.ReadFile(rig.RepoPath("packaging/Caddyfile"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/hookonce/hookonce/test/rig"
 )
 
-const studioFolder = "../../examples/studio"
+var studioFolder = rig.RepoPath("examples/studio")
 
 // startStudio does what npm run try does, but builds into a folder of the test's.
 func startStudio(t *testing.T) *rig.Server {

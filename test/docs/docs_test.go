@@ -3,6 +3,7 @@ package docs
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,18 +12,23 @@ import (
 	"testing"
 
 	"github.com/hookonce/hookonce/internal/config"
+	"github.com/hookonce/hookonce/test/rig"
 )
 
+// repository is read through [rig.RepoPath], so that go test notices when a page changes.
+var repository = os.DirFS(rig.RepoPath("."))
+
+// files returns the text of each file that matches a pattern, by its path in the repository.
 func files(t *testing.T, patterns ...string) map[string]string {
 	t.Helper()
 	texts := map[string]string{}
 	for _, pattern := range patterns {
-		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
+		paths, _ := fs.Glob(repository, pattern)
 		if len(paths) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
 		}
 		for _, path := range paths {
-			text, err := os.ReadFile(path)
+			text, err := fs.ReadFile(repository, path)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -89,8 +95,8 @@ func TestEveryConfigurationLoads(t *testing.T) {
 
 func TestProviderOfTheManualIsTheOneThatRuns(t *testing.T) {
 	texts := files(t, "docs/adding-a-provider.md", "example_provider_test.go")
-	_, code, _ := strings.Cut(texts["../../docs/adding-a-provider.md"], "```go\n")
-	if code, _, _ = strings.Cut(code, "```"); code == "" || !strings.Contains(texts["../../example_provider_test.go"], code) {
+	_, code, _ := strings.Cut(texts["docs/adding-a-provider.md"], "```go\n")
+	if code, _, _ = strings.Cut(code, "```"); code == "" || !strings.Contains(texts["example_provider_test.go"], code) {
 		t.Error("the page and the example differ")
 	}
 }
@@ -108,7 +114,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 			if l[1] != "" {
 				target = filepath.Join(filepath.Dir(page), l[1])
 			}
-			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchors(target), anchor) {
+			if _, err := fs.Stat(repository, target); err != nil || anchor != "" && !slices.Contains(anchors(target), anchor) {
 				t.Errorf("%s has a link to nowhere: %s", page, l[0])
 			}
 		}
@@ -116,7 +122,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func anchors(page string) (all []string) {
-	text, _ := os.ReadFile(page)
+	text, _ := fs.ReadFile(repository, page)
 	for _, h := range heading.FindAllStringSubmatch(string(text), -1) {
 		all = append(all, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-"))
 	}

@@ -10,7 +10,7 @@ import (
 var readsKey = regexp.MustCompile(`(?:\.(?:get|need|Text|Pattern|Selector|Required)\(|Setting += )"([a-z_]+)"`)
 
 func TestConfigurationPageNamesEveryKey(t *testing.T) {
-	page := files(t, "docs/configuration.md")["../../docs/configuration.md"]
+	page := files(t, "docs/configuration.md")["docs/configuration.md"]
 	found := 0
 	for file, code := range files(t, "internal/config/*.go", "internal/reconcile/config.go", "provider/*/*.go") {
 		if strings.HasSuffix(file, "_test.go") {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/hookonce/hookonce/test/rig"
 )
 
 const schemaFile = "docs/hookonce.schema.json"
@@ -24,11 +27,11 @@ type schema struct {
 }
 
 func readSchema(t *testing.T) schema {
-	compiled, err := jsonschema.NewCompiler().Compile("../../" + schemaFile)
+	compiled, err := jsonschema.NewCompiler().Compile(filepath.Clean(rig.RepoPath(schemaFile)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return schema{t: t, text: files(t, schemaFile)["../../"+schemaFile], compiled: compiled}
+	return schema{t: t, text: files(t, schemaFile)[schemaFile], compiled: compiled}
 }
 
 func (s schema) validate(configuration string) error {

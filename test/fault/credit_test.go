@@ -28,7 +28,7 @@ func newCreditTrial(t *testing.T) (*trial, *sql.DB) {
 	r.site.Env["DATABASE_URL"] = string(r.db)
 	r.steps, r.load.eventType = nil, sume.JobFailed
 
-	schema, err := os.ReadFile("../../examples/credit/schema.sql")
+	schema, err := os.ReadFile(rig.RepoPath("examples/credit/schema.sql"))
 	check(t, err)
 	db := r.db.open(t)
 	execute(t, db, string(schema)+orders)

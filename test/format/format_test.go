@@ -27,6 +27,7 @@ import (
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/store/postgres"
 	"github.com/hookonce/hookonce/store/sqlite"
+	"github.com/hookonce/hookonce/test/rig"
 )
 
 func must[T any](v T, err error) T {
@@ -41,8 +42,8 @@ func check(err error) {
 }
 
 func TestEveryFormatOpensWhole(t *testing.T) {
-	formats := len(must(filepath.Glob("../../store/sqlite/migrations/*.sql")))
-	if n := len(must(filepath.Glob("../../store/postgres/migrations/*.sql"))); n != formats || n == 0 {
+	formats := len(must(filepath.Glob(rig.RepoPath("store/sqlite/migrations/*.sql"))))
+	if n := len(must(filepath.Glob(rig.RepoPath("store/postgres/migrations/*.sql")))); n != formats || n == 0 {
 		t.Fatalf("SQLite has %d migrations, and PostgreSQL %d", formats, n)
 	}
 	if *makeFixture {

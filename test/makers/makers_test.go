@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +16,7 @@ import (
 	"github.com/stripe/stripe-go/v85"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/test/fakeapi"
+	"github.com/hookonce/hookonce/internal/testbed/fakeapi"
 )
 
 // fill adds three pages of entries, ten seconds apart, and returns their ids, newest first.
@@ -172,19 +171,4 @@ func (base unjoin) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	next.Header = r.Header
 	return http.DefaultTransport.RoundTrip(next)
-}
-
-func TestOnlyThisPackageDependsOnTheMakersClients(t *testing.T) {
-	t.Parallel()
-	// Without -test, this lists what the binary, the library and the examples are built from.
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "github.com/hookonce/hookonce/...").Output()
-	check(t, err)
-	if !strings.Contains(string(out), "hookonce/cmd/hookonce\n") {
-		t.Fatalf("the list lacks the binary:\n%s", out)
-	}
-	for _, client := range []string{"github.com/stripe/", "github.com/google/go-github/", "github.com/replicate/"} {
-		if strings.Contains(string(out), client) {
-			t.Errorf("%s is a dependency; see go mod why", client)
-		}
-	}
 }

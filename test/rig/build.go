@@ -6,30 +6,66 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 
 	// Imported so that go test does not reuse results once the binary has changed.
 	_ "github.com/hookonce/hookonce/internal/cli"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 // Binary is the path of the program under test. The first call of [NewSite] builds it,
 // so a package whose tests all skip builds nothing.
-var Binary string
+var Binary = keptPath("cmd/hookonce")
 
-var buildBinary = sync.OnceValue(func() error { return Build(Binary, "cmd/hookonce") })
+var buildBinary = sync.OnceValue(func() error { return buildKept("cmd/hookonce") })
 
-// Main runs the tests, and then removes the binary. Call it from TestMain.
+// Main runs the tests, and then stops the servers that they share. Call it from TestMain.
 func Main(m *testing.M) {
-	dir, err := os.MkdirTemp("", "hookonce-rig")
-	if err != nil {
-		panic(err)
+	if !Race {
+		testbed.RunAtOnce(4)
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	Binary = filepath.Join(dir, "hookonce")
+	defer testbed.StopShared()
 	m.Run()
 }
 
-// Build compiles the program in a folder of the module to the file out. The program is static,
+// Program builds the program in a folder of the repository, and returns its path.
+func Program(t testing.TB, folder string) string {
+	t.Helper()
+	if err := buildKept(folder); err != nil {
+		t.Fatal(err)
+	}
+	return keptPath(folder)
+}
+
+// keptPath is where the program in a folder is kept between packages and between runs.
+func keptPath(folder string) string {
+	variant := "static"
+	if Race {
+		variant = "race"
+	}
+	return filepath.Join(moduleDir, ".bin", variant, folder, filepath.Base(folder))
+}
+
+// buildKept brings a kept program up to date. Go links it only if its source has changed,
+// and the lock makes other packages wait for that instead of doing the same.
+func buildKept(folder string) error {
+	out := keptPath(folder)
+	if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
+		return err
+	}
+	lock, err := os.Create(out + ".lock")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	return Build(out, folder)
+}
+
+// Build compiles the program in a folder of the repository to the file out. The program is static,
 // as a release is, unless the tests have the race detector: then the program has it too.
 func Build(out, folder string, flags ...string) error {
 	build := exec.Command("go", "build", "-o", out)

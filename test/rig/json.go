@@ -128,6 +128,13 @@ type SecretUse struct {
 	MatchedAt time.Time `json:"matched_at"`
 }
 
+// A SavedFile is one of the files in the output of a save step.
+type SavedFile struct {
+	ID   string `json:"id"`
+	Type string `json:"type"`
+	URL  string `json:"url"`
+}
+
 // JSON calls the binary with --json and decodes each line of its output.
 func JSON[T any](s *Site, args ...string) []T {
 	s.t.Helper()
@@ -158,4 +165,10 @@ func (s *Site) Show(key string) Detail {
 func (s *Site) Status() Status {
 	s.t.Helper()
 	return JSON[Status](s, "status")[0]
+}
+
+// AwaitRuns waits until exactly n runs are in a state.
+func (s *Site) AwaitRuns(n int64, state State) {
+	s.t.Helper()
+	Eventually(s.t, "runs to be "+string(state), func() bool { return s.Status().Runs[state] == n })
 }

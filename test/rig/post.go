@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/hookonce/hookonce"
@@ -53,5 +54,13 @@ func (s *Server) Deliver(path, body string) {
 	s.t.Helper()
 	if status, err := Post(Client, s.URL+path, Secret, body); status != http.StatusNoContent {
 		s.t.Fatalf("POST %s: got %d, %v; want 204", path, status, err)
+	}
+}
+
+// WantStatus delivers job_1 to url, signed with secret, and checks the status of the answer.
+func WantStatus(t testing.TB, url, secret string, want int) {
+	t.Helper()
+	if got, err := Post(Client, url, secret, Completed("job_1")); got != want {
+		t.Errorf("POST %s signed with %q: got %d, %v; want %d", url, secret, got, err, want)
 	}
 }

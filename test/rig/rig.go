@@ -10,10 +10,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 // Secret is the signing secret of every site, unless a test sets another.
 const Secret = "rig-s3cret-5f1c"
+
+// SecretVariable is the environment variable that holds Sume's signing secret.
+const SecretVariable = "SUME_COM_WEBHOOK_SIGNING_SECRET"
 
 // A Site is a folder and an environment in which to run the binary. Nothing of
 // the tester's own environment gets in but PATH.
@@ -35,11 +40,11 @@ func NewSite(t testing.TB) *Site {
 func emptySite(t testing.TB) *Site {
 	dir := t.TempDir()
 	s := &Site{Dir: dir, t: t, Env: map[string]string{
-		"PATH":                            os.Getenv("PATH"),
-		"HOME":                            dir,
-		"HOOKONCE_LISTEN":                 "127.0.0.1:0",
-		"HOOKONCE_ADMIN":                  "off",
-		"SUME_COM_WEBHOOK_SIGNING_SECRET": Secret,
+		"PATH":            os.Getenv("PATH"),
+		"HOME":            dir,
+		"HOOKONCE_LISTEN": "127.0.0.1:0",
+		"HOOKONCE_ADMIN":  "off",
+		SecretVariable:    Secret,
 	}}
 	if Race {
 		s.watchForRaces()
@@ -95,7 +100,7 @@ func (s *Site) Try(args ...string) Result {
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	timeout := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	timeout := time.AfterFunc(testbed.Patience, func() { _ = cmd.Process.Kill() })
 	defer timeout.Stop()
 	if err := cmd.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		s.t.Fatal(err)
@@ -123,29 +128,17 @@ func (s *Site) Fails(status int, args []string, words ...string) {
 	Contains(s.t, r.Stderr, words...)
 }
 
-// patience is how long any wait may take. It is generous, because the machine may be busy.
-const patience = 90 * time.Second
-
 // Eventually waits for a condition.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
-	pause := 5 * time.Millisecond
-	for !holds() {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-		time.Sleep(pause)
-		pause = min(2*pause, 300*time.Millisecond)
-	}
+	testbed.Eventually(t, what, holds)
 }
 
 // Contains fails the test unless text holds each of words.
 func Contains(t testing.TB, text string, words ...string) {
 	t.Helper()
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			t.Errorf("%q is missing from:\n%s", word, text)
-		}
-	}
+	testbed.Contains(t, text, words...)
 }
+
+// Lines splits a command's output, or a file that steps have appended to, into lines.
+func Lines(text string) []string { return strings.Split(strings.TrimSpace(text), "\n") }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 // A Server is a running binary.
@@ -80,6 +82,24 @@ func (s *Server) AwaitLog(text string) {
 	s.Await(regexp.MustCompile(regexp.QuoteMeta(text)))
 }
 
+var consoleAt = regexp.MustCompile(`console at (http://[0-9.:]+)/`)
+
+// ConsoleURL waits for the admin listener, and returns its URL without a final slash.
+func (s *Server) ConsoleURL() string {
+	s.t.Helper()
+	return s.Await(consoleAt)[1]
+}
+
+// Reload replaces the site's configuration file, and waits until the server has taken it.
+func (s *Site) Reload(server *Server, configuration string) {
+	s.t.Helper()
+	const reloaded = "reloaded the secrets, sources and flows"
+	before := strings.Count(server.Log(), reloaded)
+	s.Write("hookonce.yaml", configuration)
+	server.Signal(syscall.SIGHUP)
+	Eventually(s.t, "the reload", func() bool { return strings.Count(server.Log(), reloaded) > before })
+}
+
 // Log returns what the server has written so far.
 func (s *Server) Log() string { return s.log.String() }
 
@@ -113,7 +133,7 @@ func (s *Server) Wait() {
 	s.t.Helper()
 	select {
 	case <-s.exited:
-	case <-time.After(patience):
+	case <-time.After(testbed.Patience):
 		s.t.Fatal("the server did not stop")
 	}
 	if !s.Cmd.ProcessState.Success() {

@@ -70,7 +70,7 @@ sources:
 
 // muxRecipe returns the source that the manual gives for Mux.
 func muxRecipe(t *testing.T) string {
-	manual, err := os.ReadFile("../../docs/providers.md")
+	manual, err := os.ReadFile(rig.RepoPath("docs/providers.md"))
 	recipe := regexp.MustCompile(`(?m)^  mux:\n(    .*\n)+`).Find(manual)
 	if recipe == nil {
 		t.Fatalf("the manual has no source for Mux: %v", err)

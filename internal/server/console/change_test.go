@@ -12,7 +12,7 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/test/rig"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 func jobs(prefix string, n int) (ids []string) {
@@ -159,6 +159,6 @@ func TestStepThatIsDownSaysWhyEvenWhenPausedAndNotWhenEmpty(t *testing.T) {
 	s.open("./").until("tell down connection refused").press("Pause deliver/tell").says("tell down paused connection refused")
 	_, err := s.ops.Apply(t.Context(), ops.Change{Verb: ops.Skip})
 	s.must(err)
-	rig.Eventually(t, "every run to be skipped", func() bool { return !strings.Contains(s.open("./").Body.String(), "Problems") })
+	testbed.Eventually(t, "every run to be skipped", func() bool { return !strings.Contains(s.open("./").Body.String(), "Problems") })
 	s.open("./").lacks("down")
 }

@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/test/rig"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 func TestSearchHidesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.deliver("sume?order=1042", rig.Completed("job_a"))
-	s.deliver("other", rig.Completed("1042"))
-	s.deliver("sume?order=17", rig.Completed("job_b"))
+	s.deliver("sume?order=1042", completed("job_a"))
+	s.deliver("other", completed("1042"))
+	s.deliver("sume?order=17", completed("job_b"))
 
 	s.open("events?search=1042").says("other", "job_a")
 	for _, typed := range []string{"17", " 17 ", "order=17", "?order=17", "order 17"} {
@@ -28,7 +28,7 @@ func TestSearchHidesNothing(t *testing.T) {
 func TestFiltersTakeWhatPeopleType(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.deliver("sume?order=17", rig.Completed("job_1"))
+	s.deliver("sume?order=17", completed("job_1"))
 	event, err := s.ops.Show(t.Context(), "", "job_1")
 	s.must(err)
 	// These zones are 25 hours apart, so they are never on the same day.
@@ -43,17 +43,17 @@ func TestFiltersTakeWhatPeopleType(t *testing.T) {
 		s.open("events?" + query).is(http.StatusOK).says("job_1")
 	}
 	mistaken := s.open("events?since=whenever&type=job.x").is(http.StatusBadRequest).says("Filter", "since: write how long ago")
-	rig.Contains(t, mistaken.Body.String(), `value="whenever"`, `value="job.x"`)
+	testbed.Contains(t, mistaken.Body.String(), `value="whenever"`, `value="job.x"`)
 	s.open("events?zone=Nowhere&since=1h").is(http.StatusBadRequest).says("zone: there is none")
 
 	lost := s.open("no/such/page").is(http.StatusNotFound).says("Flows", "There is no such page")
-	rig.Contains(t, lost.Body.String(), `href="../../static/console.css"`)
+	testbed.Contains(t, lost.Body.String(), `href="../../static/console.css"`)
 }
 
 func TestFormKeepsEveryFilter(t *testing.T) {
 	t.Parallel()
 	p := newSite(t).open("events?source=renamed&label=a%3D1&label=b%3D2&limit=5&problem=abc")
-	rig.Contains(t, p.Body.String(), "<option selected>renamed", `name="label" value="a=1"`, `name="label" value="b=2"`,
+	testbed.Contains(t, p.Body.String(), "<option selected>renamed", `name="label" value="a=1"`, `name="label" value="b=2"`,
 		`name="limit" value="5"`, `name="problem" value="abc"`)
 }
 

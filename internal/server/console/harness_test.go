@@ -11,14 +11,15 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/console"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/store/sqlite"
-	"github.com/hookonce/hookonce/test/rig"
 )
 
 // A site is the console of a running inbox, whose sources are sume and other.
@@ -52,7 +53,7 @@ func newSiteOn(t *testing.T, opened *hookonce.Store, flows ...hookonce.Flow) *si
 func (s *site) run(flows ...hookonce.Flow) {
 	config := hookonce.Config{Flows: flows, Logger: slog.New(slog.DiscardHandler)}
 	for _, name := range []string{"sume", "other"} {
-		config.Sources = append(config.Sources, hookonce.Source{Name: name, Provider: sume.Provider{}, Secrets: []string{rig.Secret}})
+		config.Sources = append(config.Sources, hookonce.Source{Name: name, Provider: sume.Provider{}, Secrets: []string{signingSecret}})
 	}
 	inbox, err := hookonce.New(s.store, config)
 	s.must(err)
@@ -68,7 +69,7 @@ func (s *site) run(flows ...hookonce.Flow) {
 		<-stopped
 	}
 	s.t.Cleanup(s.stop)
-	rig.Eventually(s.t, "the node to announce itself", func() bool {
+	testbed.Eventually(s.t, "the node to announce itself", func() bool {
 		published, err := s.ops.Published(ctx)
 		return err == nil && published.Live == 1
 	})
@@ -97,11 +98,19 @@ func refuse(key string) (any, error) {
 	return nil, hookonce.Permanent(fmt.Errorf("there is no order for %s", key))
 }
 
+const signingSecret = "console-s3cret"
+
+// completed returns the smallest body of a completed job.
+func completed(job string) string {
+	return fmt.Sprintf(`{"event":"job.completed","job_id":%q,"status":"OK"}`, job)
+}
+
 // deliver posts a body to an address such as "sume?order=17".
 func (s *site) deliver(address, body string) {
 	s.t.Helper()
-	r, err := rig.Signed("http://127.0.0.1/"+address, rig.Secret, body)
-	s.must(err)
+	r := httptest.NewRequest(http.MethodPost, "http://127.0.0.1/"+address, strings.NewReader(body))
+	r.Header.Set("Content-Type", "application/json")
+	s.must(sume.Provider{}.Sign(hookonce.Delivery{Header: r.Header, Body: []byte(body)}, signingSecret, time.Now()))
 	source, _, _ := strings.Cut(address, "?")
 	w := httptest.NewRecorder()
 	s.inbox.Handler(source).ServeHTTP(w, r)
@@ -113,14 +122,14 @@ func (s *site) deliver(address, body string) {
 func (s *site) complete(jobs ...string) {
 	s.t.Helper()
 	for _, job := range jobs {
-		s.deliver("sume", rig.Completed(job))
+		s.deliver("sume", completed(job))
 	}
 }
 
 // await waits until exactly n runs are in a state.
 func (s *site) await(n int64, state store.State) {
 	s.t.Helper()
-	rig.Eventually(s.t, fmt.Sprint(n, " runs to be ", state), func() bool {
+	testbed.Eventually(s.t, fmt.Sprint(n, " runs to be ", state), func() bool {
 		status, err := s.ops.Status(s.t.Context())
 		return err == nil && status.Runs[state] == n
 	})
@@ -213,7 +222,7 @@ func (p page) press(words string) page {
 // until opens a page again and again, as its script would, until it has the text.
 func (p page) until(text string) page {
 	p.site.t.Helper()
-	rig.Eventually(p.site.t, p.address+" to say "+text, func() bool {
+	testbed.Eventually(p.site.t, p.address+" to say "+text, func() bool {
 		p = p.site.open(p.address)
 		return strings.Contains(textOf(p.Body.String()), text)
 	})

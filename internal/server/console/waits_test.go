@@ -6,7 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/test/rig"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 func TestPagesSayWhatARunWaitsFor(t *testing.T) {
@@ -21,7 +21,7 @@ func TestPagesSayWhatARunWaitsFor(t *testing.T) {
 	s := newSite(t, flow("deliver", step("files", succeed), unwanted, delayed), flow("poll", snoozing), serial)
 	s.complete("job_1", "job_2")
 	s.await(1, store.Dead)
-	rig.Eventually(t, "four runs to be put off", func() bool {
+	testbed.Eventually(t, "four runs to be put off", func() bool {
 		backlog, err := s.ops.Backlog(t.Context())
 		var putOff int64
 		for _, step := range backlog.Steps {
