@@ -72,6 +72,16 @@ func RetryAfter(err error, d time.Duration) error {
 	return &retry.Failure{Err: err, After: d}
 }
 
+// Outage marks err as a sign that the step's target is down, such as a
+// connection that could not be made. Once several runs in a row have failed so, the
+// step only probes its target until that is back. It returns nil for nil.
+func Outage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return retry.Unavailable(err)
+}
+
 // Snooze returns an error with which an action asks to be called again after d,
 // as when what it waits for is not ready yet. That is no failure: it uses none of
 // the retry window, and says nothing about whether the step's target is down.

@@ -144,7 +144,7 @@ func TestOrderHoldsThroughAnOutageAndItsProbes(t *testing.T) {
 		in.setFlow(hookonce.Step{Name: "post", Retry: hookonce.Retry{First: time.Second}, Action: in.noting(func(a *hookonce.Attempt) error {
 			// A probe that took a later run would find that it works.
 			if time.Since(in.start) < 10*time.Second && strings.HasSuffix(a.Event.Key, "-1") {
-				return errors.New("refused")
+				return hookonce.Outage(errors.New("refused"))
 			}
 			return nil
 		})})

@@ -1,8 +1,8 @@
 // Package forward is the action that sends an event to a URL.
 //
 // A 2xx finishes the step, and its reply, if it is JSON, is the step's output. A
-// 410 fails the step for good. All else is tried again, no sooner than the
-// reply's Retry-After asks. Redirects are not followed.
+// 410, or a status in [Config.Permanent], fails the step for good. All else is tried
+// again, no sooner than the reply's Retry-After asks. Redirects are not followed.
 //
 // Every request has an Idempotency-Key, which is the same on each attempt, and
 // names its event in Hookonce-Source, Hookonce-Key and Hookonce-Type, which are
@@ -29,6 +29,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/config/setting"
+	"github.com/hookonce/hookonce/internal/httpclient"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 	"github.com/hookonce/hookonce/provider/standard"
@@ -59,6 +60,8 @@ type Config struct {
 	// Secret, if set, signs each attempt as Standard Webhooks does. It is base64,
 	// with or without "whsec_" before it.
 	Secret string
+	// Permanent lists the statuses that, like 410, make the run dead at once.
+	Permanent []int
 	// Hide lists more values to keep out of errors, such as a token in Body.
 	Hide []string
 }
@@ -71,9 +74,10 @@ type action struct {
 	headers    *headers
 	content    contentFunc
 	signingKey string // Empty for no signature.
+	permanent  []int  // The statuses that end a run.
 	secrets    secrets
 	// A transport, unlike a client, neither follows redirects nor puts URLs in errors.
-	transport http.RoundTripper
+	transport *httpclient.Pool
 }
 
 // New returns an action that sends requests to a URL. It makes no connection.
@@ -84,7 +88,8 @@ func New(c Config) (hookonce.Action, error) {
 	content, bodyErr := parseContent(c, method)
 	headers, headersErr := parseHeaders(c.Headers, secrets)
 	signingKey, secretErr := parseSecret(c.Secret)
-	if err := errors.Join(urlErr, methodErr, bodyErr, headersErr, secretErr); err != nil {
+	permanent, permanentErr := parsePermanent(c.Permanent)
+	if err := errors.Join(urlErr, methodErr, bodyErr, headersErr, secretErr, permanentErr); err != nil {
 		return nil, err
 	}
 	headers.addLogin(target.base.User)
@@ -95,19 +100,27 @@ func New(c Config) (hookonce.Action, error) {
 		content:    content,
 		signingKey: signingKey,
 		secrets:    secrets,
-		transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			DialContext:            (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-			TLSHandshakeTimeout:    30 * time.Second,
-			MaxIdleConnsPerHost:    maxIdle,
-			IdleConnTimeout:        90 * time.Second,
-			MaxResponseHeaderBytes: 1 << 20,
-			ForceAttemptHTTP2:      true,
-			// Without pings, one dead HTTP/2 connection would fail every attempt for minutes.
-			HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-		},
+		permanent:  permanent,
+		transport:  httpclient.NewPool(newTransport),
 	}, nil
 }
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout:    30 * time.Second,
+		MaxIdleConnsPerHost:    maxIdle,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: 1 << 20,
+		ForceAttemptHTTP2:      true,
+		// Without pings, one dead HTTP/2 connection would fail every attempt until it is replaced.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
+	}
+}
+
+// CloseIdleConnections is called by an inbox whose flows have been replaced.
+func (x *action) CloseIdleConnections() { x.transport.CloseIdleConnections() }
 
 var methods = []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodGet}
 

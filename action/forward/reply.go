@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/hookonce/hookonce"
@@ -12,7 +13,6 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/httpclient"
 	"github.com/hookonce/hookonce/internal/safetext"
-	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
 // maxExcerpt is how much of a failed reply its error quotes.
@@ -52,25 +52,23 @@ func (x *action) failure(reply *http.Response) error {
 	} else if said := x.excerpt(body); said != "" {
 		err = fmt.Errorf("%w: %s", err, said)
 	}
-	err = withBlame(reply.StatusCode, err)
-	if reply.StatusCode == http.StatusGone {
+	switch {
+	case slices.Contains(x.permanent, reply.StatusCode):
 		return hookonce.Permanent(err)
+	case httpclient.IsUnavailable(reply.StatusCode):
+		err = hookonce.Outage(err)
 	}
 	return hookonce.RetryAfter(err, httpclient.RetryAfter(reply.Header))
 }
 
-// withBlame marks err with whose fault a status shows it to be. A 500 does not
-// tell: one bad event causes it as readily as a broken backend.
-func withBlame(status int, err error) error {
-	switch status {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests,
-		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return retry.Unavailable(err)
+// parsePermanent returns all the statuses that end a run: 410 and those that are listed.
+func parsePermanent(listed []int) ([]int, error) {
+	for _, status := range listed {
+		if status < 300 || status > 599 {
+			return nil, setting.Errorf("permanent", "%d is not the status of a failure; list some from 300 to 599", status)
+		}
 	}
-	if status/100 == 4 {
-		return retry.Refused(err)
-	}
-	return err
+	return append([]int{http.StatusGone}, listed...), nil
 }
 
 // excerpt returns the start of a reply as one harmless line.

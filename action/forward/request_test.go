@@ -112,11 +112,10 @@ func TestKeptHeadersArePassedOnLessSignaturesAndTransport(t *testing.T) {
 	}
 }
 
-func TestStatusSaysWhoseFaultItIs(t *testing.T) {
+func TestOnlySomeStatusesAreASignOfAnOutage(t *testing.T) {
 	for want, statuses := range map[retry.Blame][]int{
-		retry.Run:     {400, 401, 404, 410, 422},
 		retry.Target:  {408, 429, 502, 503, 504},
-		retry.Unknown: {302, 500, 501},
+		retry.Unknown: {302, 400, 401, 404, 410, 422, 500, 501},
 	} {
 		for _, status := range statuses {
 			_, err := do(t, forward.Config{}, attempt(), func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
@@ -124,6 +123,38 @@ func TestStatusSaysWhoseFaultItIs(t *testing.T) {
 				t.Errorf("%d: got %v, %v", status, got, err)
 			}
 		}
+	}
+}
+
+func TestListedStatusesArePermanent(t *testing.T) {
+	c := forward.Config{Permanent: []int{422, 503}}
+	for status, want := range map[int]retry.Hint{410: {Permanent: true}, 422: {Permanent: true}, 503: {Permanent: true}, 400: {}} {
+		_, err := do(t, c, attempt(), func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		if got := retry.HintOf(err); err == nil || got != want {
+			t.Errorf("%d: got %+v, %v", status, got, err)
+		}
+	}
+	for _, status := range []int{200, 42, 600} {
+		_, err := forward.New(forward.Config{URL: "http://127.0.0.1", Permanent: []int{status}})
+		if err == nil || !strings.Contains(err.Error(), "300 to 599") {
+			t.Errorf("listing %d: got %v", status, err)
+		}
+	}
+}
+
+func TestBackendThatIsUnavailableGetsANewConnection(t *testing.T) {
+	clients := make(chan string, 2)
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		clients <- r.RemoteAddr
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer backend.Close()
+	action := build(t, forward.Config{URL: backend.URL})
+	for range 2 {
+		_, _ = action.Do(t.Context(), attempt())
+	}
+	if first, second := <-clients, <-clients; first == second {
+		t.Errorf("both requests came from %s", first)
 	}
 }
 

@@ -25,6 +25,7 @@ def call(verb: str, **body: Any) -> Any:
 
 while True:
     for task in call("claim", wait="30s")["tasks"]:
+        call("renew", lease=task["lease"])  # This tells the server that the task has arrived.
         job = ThreadPoolExecutor().submit(handle, task["envelope"])
         while wait([job], timeout=2).not_done:
             call("renew", lease=task["lease"])

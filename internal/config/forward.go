@@ -38,6 +38,9 @@ func readForward(in *section, ctx stepContext) builder {
 		c.Headers[header.name] = readForwardHeader(header, ctx)
 		c.Hide = append(c.Hide, valuesOfVariables(header)...)
 	}
+	for _, status := range in.get("permanent").each() {
+		c.Permanent = append(c.Permanent, status.count(599))
+	}
 	return func() (hookonce.Action, error) { return forward.New(c) }
 }
 

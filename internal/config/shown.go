@@ -20,7 +20,7 @@ var harmlessSettings = []string{
 	"if", "delay", "timeout", "concurrency", "rate", "retry.first", "retry.max", "retry.for",
 	"save.to", "save.name", "save.from", "save.link", "save.region", "save.path_style",
 	"save.allow_private", "save.allow_empty", "save.max_size", "save.stall",
-	"forward.method", "forward.input", "exec.input", "context.within",
+	"forward.method", "forward.input", "forward.permanent", "exec.input", "context.within",
 	"email.from", "email.to", "email.reply_to", "email.subject", "email.hello",
 }
 

@@ -54,7 +54,6 @@ type LeaseRequest struct {
 type leasing struct {
 	LeaseRequest
 	limit      int // The request's, or less for a loan.
-	offset     int // For the pick Anywhere.
 	candidates []candidate
 	tasks      []Task
 }
@@ -66,12 +65,6 @@ type leasing struct {
 func (s *Store) Lease(r LeaseRequest) ([]Task, error) {
 	ctx := context.Background()
 	l := &leasing{LeaseRequest: r}
-	if r.Pick == Anywhere {
-		var err error
-		if l.offset, err = s.randomOffset(ctx, r.Queue); err != nil {
-			return nil, err
-		}
-	}
 	if err := s.submit(ctx, s.writers.leases, &write{lease: l}); err != nil {
 		return nil, err
 	}
@@ -142,7 +135,9 @@ func (d *leaseDecisions) decide(l *leasing, c candidate) {
 	}
 	d.taken[c.RunID] = true
 	if lapsed {
-		c.CutOffs++
+		if c.wasTakenUp(l.Term) {
+			c.CutOffs++
+		}
 		d.lostAttempts = append(d.lostAttempts, attemptRow{Lease: c.Lease, Attempt: c.lostAttempt()})
 	}
 

@@ -108,6 +108,13 @@ func (loan *Loan) lend(task *Task, c candidate, n int) {
 	}
 }
 
+// wasTakenUp reports whether anyone is known to have begun the attempt whose lease has
+// lapsed. A worker shows that by renewing the lease. A task that was never renewed may
+// have gone to a claim that nobody was waiting for, so it does not count as a crash.
+func (c candidate) wasTakenUp(term time.Duration) bool {
+	return c.lastWorker == "" || !c.DueAt.Equal(c.triedAt.Add(term))
+}
+
 // DueAfter returns some due runs of q as tasks, without leasing them. They are in the
 // order of their due times and events, from the one behind after, which may be zero.
 // Small ones are loaded.

@@ -1,24 +1,15 @@
 package store
 
-import (
-	"context"
-	"math/rand/v2"
-	"time"
-)
+import "time"
 
 // A Pick says which of a queue's due runs a lease takes.
 type Pick int
 
-// The picks. Those from LatestDue to Anywhere serve a step that probes its target,
-// and must not keep asking with the same bad runs.
+// The picks.
 const (
 	LongestDue Pick = iota
-	LatestDue
-	LeastTried // Of the runs that came due last.
-	Untried    // The same, but only runs that have never failed.
-	Anywhere   // From a random place in the queue.
-	OneRun     // The run of the request's event.
-	lapsedOnly
+	OneRun          // The run of the request's event.
+	lapsedOnly      // Runs whose leases have lapsed.
 	picks
 )
 
@@ -33,12 +24,11 @@ type candidate struct {
 }
 
 type pickRow struct {
-	Flow   string `db:"flow"`
-	Step   string `db:"step"`
-	From   int64  `db:"from"`
-	Limit  int    `db:"limit"`
-	Offset int    `db:"offset"`
-	Event  int64  `db:"event"`
+	Flow  string `db:"flow"`
+	Step  string `db:"step"`
+	From  int64  `db:"from"`
+	Limit int    `db:"limit"`
+	Event int64  `db:"event"`
 }
 
 const (
@@ -46,35 +36,15 @@ const (
 		r.attempts, r.failures, r.spent, r.grp, r.turn, r.worker, r.passed_over`
 
 	isDue = `r.flow = :flow AND r.step = :step AND r.due_at BETWEEN :from AND :clock`
-
-	// A probe chooses among a few runs only, so that a long backlog costs it no more.
-	latestFew = `SELECT r.event_id FROM runs r WHERE ` + isDue + ` ORDER BY r.due_at DESC LIMIT 256`
-	anyFew    = `SELECT r.event_id FROM runs r WHERE ` + isDue + ` ORDER BY r.due_at LIMIT 16 OFFSET :offset`
 )
 
 func pickQuery(pick Pick, loaded bool) statement[pickRow] {
 	columns := candidateColumns
 	from := `runs r`
 	where := isDue
-	order := `r.failures, random()`
-	among := func(few string) string {
-		return `(` + few + `) AS few JOIN runs r ON r.event_id = few.event_id AND r.flow = :flow`
-	}
 	switch pick {
-	case LongestDue:
-		order = `r.due_at`
-	case LatestDue:
-		order = `r.due_at DESC`
-	case LeastTried:
-		from = among(latestFew)
-	case Untried:
-		from = among(latestFew)
-		where += ` AND r.failures = 0`
-	case Anywhere:
-		from = among(anyFew)
 	case lapsedOnly:
 		where += ` AND r.state = 'running'`
-		order = `r.due_at`
 	case OneRun:
 		where += ` AND r.event_id = :event`
 	}
@@ -83,7 +53,7 @@ func pickQuery(pick Pick, loaded bool) statement[pickRow] {
 		from += contentTables
 	}
 	return lookup[pickRow](`SELECT ` + columns + ` FROM ` + from + ` WHERE ` + where +
-		` ORDER BY ` + order + ` LIMIT :limit FOR UPDATE OF r SKIP LOCKED`)
+		` ORDER BY r.due_at LIMIT :limit FOR UPDATE OF r SKIP LOCKED`)
 }
 
 type pickKind struct {
@@ -109,7 +79,7 @@ func sendForCandidates(t *txn, all []*leasing) {
 	rows := map[pickKind][]pickRow{}
 	for _, l := range all {
 		asked[l.Queue] += l.limit // An earlier request for the queue takes the first ones.
-		row := pickRow{Flow: l.Flow, Step: l.Step, Limit: asked[l.Queue], Offset: l.offset, Event: l.Event}
+		row := pickRow{Flow: l.Flow, Step: l.Step, Limit: asked[l.Queue], Event: l.Event}
 		if !l.From.IsZero() {
 			row.From = l.From.UnixMicro()
 		}
@@ -146,19 +116,4 @@ func (l *leasing) addCandidate(row Row) error {
 	}
 	l.candidates = append(l.candidates, c)
 	return nil
-}
-
-// randomOffset returns the place of a random run among the first that are due in q.
-func (s *Store) randomOffset(ctx context.Context, q Queue) (int, error) {
-	const reach = 50_000
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	var due int
-	err := s.db.Read(ctx, func(tx Tx) error {
-		_, err := Get(tx, `SELECT count(*)
-			FROM (SELECT 1 FROM runs WHERE flow = ? AND step = ? AND due_at <= ? LIMIT ?) AS r`,
-			[]any{q.Flow, q.Step, tx.Now().UnixMicro(), reach}, &due)
-		return err
-	})
-	return rand.IntN(max(due, 1)), err
 }

@@ -79,7 +79,8 @@ func (l *lane) isNew() bool { return time.Since(l.active) < holdersFirst }
 // address says whom the runs of an order are for. The caller holds the lane's lock.
 func (l *lane) address(o *order) {
 	o.loan = &store.Loan{MaxOut: o.plan.Concurrency, ActiveFor: time.Since(l.active), SpareLapsed: l.isNew()}
-	for _, w := range l.claims.waiters {
+	// The newest claim goes first. An older one may be held open by a proxy whose client has gone.
+	for _, w := range slices.Backward(l.claims.waiters) {
 		for range min(w.Max, o.runs-len(o.takers)) {
 			o.takers = append(o.takers, w)
 			o.loan.Workers = append(o.loan.Workers, w.Worker)

@@ -16,8 +16,6 @@ type part int
 const (
 	fresh      part = iota // Ordinary runs, the longest due first.
 	background             // The runs of a large retry or replay. They get the room that fresh ones leave.
-	untried                // Runs that have never failed, during an outage that is in doubt.
-	anywhere               // Wherever a probe picks.
 	parts
 )
 
@@ -39,10 +37,7 @@ func newCursor() cursor {
 
 func (c *cursor) anyDue() bool { return c.due[fresh] || c.due[background] }
 
-func (c *cursor) markDue() {
-	c.due[fresh] = true
-	c.due[untried] = true
-}
+func (c *cursor) markDue() { c.due[fresh] = true }
 
 // rewind makes sure that a run which has been due since that time is found.
 func (c *cursor) rewind(due time.Time) {
@@ -79,25 +74,8 @@ func (c *cursor) take() (part, time.Time) {
 	return p, c.from[p]
 }
 
-// takeUntried is take for untried runs. It reports whether there may be any.
-func (c *cursor) takeUntried() bool {
-	due := c.due[untried]
-	c.due[untried] = false
-	return due
-}
-
-// takeAll is take for a probe, which looks at the whole queue.
-func (c *cursor) takeAll() {
-	c.due[fresh] = false
-	c.due[background] = false
-}
-
 // advance notes what a lease from a part gave, and whether there may be more.
 func (c *cursor) advance(p part, tasks []store.Task, more bool) {
-	if p == anywhere {
-		c.due[fresh] = c.due[fresh] || more // The next poll tells of any background runs.
-		return
-	}
 	c.due[p] = c.due[p] || more
 	if len(tasks) == 0 {
 		return

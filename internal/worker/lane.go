@@ -42,7 +42,8 @@ type lane struct {
 	active    time.Time // Since when it has been neither off nor paused.
 	restUntil time.Time
 	cursor    cursor
-	outage    outage
+	breaker   breaker
+	probing   bool // A probe is under way.
 	large     largeTasks
 	firstDue  time.Time // Of its runs, at the last poll that found any.
 	claims    claims
@@ -72,7 +73,7 @@ func (l *lane) setPlan(p *plan) {
 		}
 		switch {
 		case p == nil:
-			l.outage = outage{}
+			l.breaker.reset()
 			l.w.problems.clear(l.queue.String())
 		case p.Rate == 0:
 			l.limiter = nil
@@ -132,7 +133,9 @@ func (l *lane) fill(working context.Context, o order) {
 	if o.loan != nil {
 		inTurn = tasks[o.loan.TakenOver:]
 	}
-	l.cursor.advance(o.part, inTurn, !complete)
+	if o.probe == "" {
+		l.cursor.advance(o.part, inTurn, !complete)
+	}
 	l.large.forget()
 
 	begin := l.startAll
@@ -143,11 +146,8 @@ func (l *lane) fill(working context.Context, o order) {
 	if started > 0 && l.limiter != nil {
 		l.limiter.ReserveN(asked, started)
 	}
-	if len(tasks) > 0 && o.probe {
-		l.outage.probeStarted(asked)
-		if o.plan.isPulled() {
-			l.outage.probeEnded(true) // Its result may go to another node, so time alone paces the probes.
-		}
+	if len(tasks) > 0 && o.probe != "" {
+		l.probing = true
 	}
 }
 
@@ -156,7 +156,7 @@ func (l *lane) startAll(working context.Context, o order, tasks []store.Task, le
 	for _, t := range tasks {
 		// The retry window runs only while the step could have been tried.
 		t.Spent += min(t.Idle, time.Since(l.active))
-		a := &attempt{lane: l, plan: o.plan, task: t, probe: o.probe}
+		a := &attempt{lane: l, plan: o.plan, task: t, probe: o.probe != ""}
 		admitted := l.large.admit(&l.w.memory, &t)
 		if admitted {
 			started++
@@ -174,18 +174,23 @@ func (l *lane) lease(o order) (tasks []store.Task, complete bool, err error) {
 		Queue:        l.queue,
 		Limit:        o.runs,
 		Term:         leaseTerm,
-		Pick:         o.pick,
 		From:         o.from,
 		Holds:        l.w.leases.holds,
 		AdmitSuspect: ticket.admit,
 		Loan:         o.loan,
 	}
-	if !o.probe && o.loan == nil {
+	if o.probe == "" && o.loan == nil {
 		l.late.Free = func() int { return l.roomFor(o.plan) }
 		request.Room = &l.late
 		request.Limit = maxLease
 	}
-	tasks, err = l.w.store.Lease(request)
+	if o.probe != "" {
+		request.Pick = store.OneRun
+		request.Event, err = l.chooseProbe(o.probe)
+	}
+	if err == nil {
+		tasks, err = l.w.store.Lease(request)
+	}
 	if errors.Is(err, store.ErrBadData) {
 		// Some event is damaged. Take the runs one by one, until the one that it belongs to has died.
 		request.Limit = 1
@@ -205,6 +210,12 @@ func (l *lane) lease(o order) (tasks []store.Task, complete bool, err error) {
 	}
 	isFull := o.loan != nil && o.loan.Full
 	return tasks, len(tasks) < request.Limit && !isFull, err
+}
+
+func (l *lane) chooseProbe(probe store.Probe) (event int64, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	return store.Read(ctx, l.w.store, func(v store.View) (int64, error) { return v.ChooseProbe(l.queue, probe) })
 }
 
 // start works a leased run to its recorded result. One that there is no memory
@@ -240,7 +251,10 @@ func (l *lane) start(working context.Context, a *attempt, leasedAt time.Time, ad
 func (l *lane) release(a *attempt, outcome store.AttemptOutcome) {
 	l.running--
 	if a.probe {
-		l.outage.probeEnded(outcome.WasTried())
+		l.probing = false
+		if !outcome.WasTried() {
+			l.breaker.skipWait()
+		}
 	}
 }
 
@@ -257,27 +271,27 @@ func (l *lane) noteRecorded() {
 func (l *lane) isDown() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.outage.down
+	return l.breaker.isOpen()
 }
 
-// observe feeds an attempt's error, or its success, to the outage detector, and
+// observe feeds an attempt's error, or its success, to the circuit breaker, and
 // reports whether the step's target now counts as down.
 func (l *lane) observe(t store.Task, err error) (down bool) {
 	l.mu.Lock()
-	wasDown := l.outage.down
-	if hint := retry.HintOf(err); err == nil || hint.Blame == retry.Run {
-		l.outage.answered()
-	} else if !hint.Permanent {
-		l.outage.failed(t.RunID, t.Failures == 0 || hint.Blame == retry.Target)
+	wasDown := l.breaker.isOpen()
+	if retry.HintOf(err).Blame == retry.Target {
+		l.breaker.countUnavailable(t.RunID)
+	} else {
+		l.breaker.reset()
 	}
-	down = l.outage.down
+	down = l.breaker.isOpen()
 	l.mu.Unlock()
 
 	switch {
 	case down == wasDown:
 		return down
 	case down:
-		l.w.log.Warn("a step fails for every run, so it only probes until one succeeds", "step", l.queue, "error", err)
+		l.w.log.Warn("a step's target is down, so it is only probed until it answers", "step", l.queue, "error", err)
 	default:
 		l.w.log.Info("a step works again, and its backlog is draining", "step", l.queue)
 	}

@@ -11,9 +11,8 @@ import (
 type order struct {
 	part  part
 	runs  int
-	pick  store.Pick
 	from  time.Time
-	probe bool
+	probe store.Probe // Empty unless the breaker is open.
 	plan  *plan
 
 	// These are for a pulled step.
@@ -44,24 +43,18 @@ func (l *lane) chooseRuns() (o order, wait time.Duration) {
 		return order{}, wait
 	}
 
-	o = order{plan: l.plan, runs: room}
-	switch {
-	case !l.outage.down:
+	if !l.breaker.isOpen() {
+		o = order{plan: l.plan, runs: room}
 		o.part, o.from = l.cursor.take()
-	case l.outage.isDoubtful() && l.cursor.takeUntried():
-		o.part = untried
-		o.pick = store.Untried
-	default:
-		if wait := l.outage.untilProbe(); wait > 0 {
-			return order{}, wait
-		}
-		l.cursor.takeAll()
-		o.part = anywhere
-		o.pick = l.outage.pick()
-		o.runs = 1
-		o.probe = true
+		return o, 0
 	}
-	return o, 0
+	if l.probing {
+		return order{}, forever
+	}
+	if wait := time.Until(l.breaker.nextProbe); wait > 0 {
+		return order{}, wait
+	}
+	return order{plan: l.plan, runs: 1, probe: l.breaker.startProbe()}, 0
 }
 
 // room returns how many more runs the lane may start now or, if none, how long to wait.
@@ -93,7 +86,7 @@ func (l *lane) room() (runs int, wait time.Duration) {
 func (l *lane) roomFor(p *plan) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.plan != p {
+	if l.plan != p || l.breaker.isOpen() {
 		return 0
 	}
 	runs, _ := l.room()

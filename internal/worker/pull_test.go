@@ -187,8 +187,10 @@ func TestTaskThatCrashesItsWorkersDiesAlone(t *testing.T) {
 		n.accept(s, "poison", "a", "b")
 		for n.status().Runs[store.Dead] == 0 {
 			tasks := c.claim("box", 8, 25*time.Second)
+			pass(time.Millisecond)
 			crashes := false
 			for _, task := range tasks {
+				check(t, c.renew(task))
 				crashes = crashes || task.Event.Key == "poison"
 			}
 			for _, task := range tasks {
@@ -395,18 +397,47 @@ func TestConditionOfAPulledStepNeedsNoWorker(t *testing.T) {
 	})
 }
 
-func TestPulledStepThatFailsForEveryRunProbesUntilOneSucceeds(t *testing.T) {
+func TestFailuresOfWorkersAreNoOutage(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("laptop")
 		c := n.lend(s)
 		n.accept(s, keys("job", 20)...)
-		for _, task := range c.claim("box", 5, 0) {
+		for _, task := range c.claim("box", 8, 0) {
 			check(t, c.fail(task, errRefused))
 		}
-		probes := c.claim("box", 8, time.Second)
-		equal(t, "tasks while down", len(probes), 1)
-		check(t, c.done(probes[0], `1`))
-		equal(t, "tasks after a success", len(c.claim("box", 8, 0)), 8)
+		equal(t, "tasks after eight failures", len(c.claim("box", 8, 0)), 8)
+	})
+}
+
+func TestNewestClaimGetsTheTask(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		s := newPulledStep("gpu")
+		c := n.lend(s)
+		var claims sync.WaitGroup
+		defer claims.Wait()
+		for _, name := range []string{"abandoned", "abandoned too", "live"} {
+			claims.Go(func() {
+				for _, task := range c.claim(name, 1, 10*time.Second) {
+					check(t, c.done(task, `1`))
+				}
+			})
+			pass(time.Second)
+		}
+		n.accept(s, "job")
+		equal(t, "worker", n.show("job").Attempts[0].Worker, "live")
+	})
+}
+
+func TestTaskThatNoWorkerTookUpIsNoCrash(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		s := newPulledStep("gpu")
+		c := n.lend(s)
+		n.accept(s, "job")
+		for range 7 {
+			c.one("abandoned")
+		}
+		check(t, c.done(c.one("live"), `1`))
+		n.wantState("job", store.Done)
 	})
 }
 

@@ -61,8 +61,9 @@ func (s *schedule) play() {
 }
 
 func (s *schedule) deliver() {
-	kind := oneOf(s.random, good, good, good, slow, flaky, refused, failing, doomed)
-	batch := keys(fmt.Sprintf("%s-%d-", kind, len(s.keys)), 1+s.random.IntN(6))
+	kind := oneOf(s.random, good, good, good, good, slow, flaky, snoozing,
+		refused, failing, unavailable, throttled, stuck, panicking, doomed)
+	batch := keys(fmt.Sprintf("%s-%d-", kind, len(s.keys)), 1+s.random.IntN(8))
 	s.t.Logf("deliver %q", batch)
 	s.keys = append(s.keys, batch...)
 	for _, outcome := range s.offer(oneOf(s.random, s.machines...), batch) {
@@ -159,12 +160,18 @@ func (s *schedule) heal() {
 type jobKind string
 
 const (
-	good    jobKind = "good"
-	slow    jobKind = "slow"    // It outlasts a lease and the grace of a shutdown.
-	flaky   jobKind = "flaky"   // Its first attempt fails.
-	refused jobKind = "refused" // The target answers, and says no.
-	failing jobKind = "failing" // It always fails, and nothing says whose fault that is.
-	doomed  jobKind = "doomed"  // It fails for good.
+	good     jobKind = "good"
+	slow     jobKind = "slow"     // It outlasts a lease and the grace of a shutdown.
+	flaky    jobKind = "flaky"    // Its first attempt fails.
+	snoozing jobKind = "snoozing" // Its first attempt asks to be called again.
+
+	refused     jobKind = "refused"     // The target answers, and says no.
+	failing     jobKind = "failing"     // It always fails, and nothing says whose fault that is.
+	unavailable jobKind = "unavailable" // It always fails as if the target were down.
+	throttled   jobKind = "throttled"   // The same, with a long Retry-After.
+	stuck       jobKind = "stuck"       // It always times out.
+	panicking   jobKind = "panicking"   // Its action panics.
+	doomed      jobKind = "doomed"      // It fails for good.
 )
 
 func kindOf(key string) jobKind {
@@ -172,4 +179,4 @@ func kindOf(key string) jobKind {
 	return jobKind(kind)
 }
 
-func (k jobKind) canSucceed() bool { return k == good || k == slow || k == flaky }
+func (k jobKind) canSucceed() bool { return k == good || k == slow || k == flaky || k == snoozing }

@@ -1,76 +1,13 @@
 package worker_test
 
 import (
-	"context"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/worker/retry"
 )
-
-func TestRunsThatATargetRefusesAreNoOutage(t *testing.T) {
-	inBubble(t, func(t *testing.T, n *node) {
-		s := newStep("forward", func(ctx context.Context, t store.Task) error {
-			if err := refuseBad(ctx, t); err != nil {
-				return retry.Refused(err)
-			}
-			return nil
-		})
-		n.accept(s, slices.Concat(keys("bad-", 60), keys("good", 100), keys("bad", 60))...)
-		n.work(s)
-		pass(time.Second)
-		status := n.status()
-		equal(t, "done", status.Runs[store.Done], 100)
-		equal(t, "shown as down", status.Steps[0].Down, false)
-	})
-}
-
-func TestHangingTargetGetsOneProbeAtATime(t *testing.T) {
-	inBubble(t, func(t *testing.T, n *node) {
-		var inFlight atomic.Int64
-		s := newStep("forward", func(ctx context.Context, t store.Task) error {
-			inFlight.Add(1)
-			defer inFlight.Add(-1)
-			return take(time.Hour)(ctx, t)
-		})
-		s.Timeout = 30 * time.Second
-		n.upkeep = 5 * time.Second
-		n.accept(s, keys("job", 50)...)
-		n.work(s)
-		pass(2*s.Timeout + time.Second) // The calls that began before it was known to be down have ended.
-		for range 30 {
-			equal(t, "calls in flight", inFlight.Load(), 1)
-			pass(7 * time.Second)
-		}
-	})
-}
-
-func TestSecondOutageIsRecognisedByRunsThatHaveFailedBefore(t *testing.T) {
-	inBubble(t, func(t *testing.T, n *node) {
-		var down atomic.Bool
-		s := newStep("forward", func(ctx context.Context, t store.Task) error {
-			if down.Load() {
-				return retry.Unavailable(errRefused)
-			}
-			return refuseBad(ctx, t)
-		})
-		n.upkeep = 5 * time.Second
-		n.work(s)
-		n.accept(s, keys("bad", 10)...)
-		pass(time.Minute)
-		n.accept(s, "good")
-		pass(time.Minute)
-		equal(t, "shown as down while it answers", n.status().Steps[0].Down, false)
-
-		down.Store(true)
-		pass(5 * time.Minute)
-		equal(t, "shown as down once it cannot be reached", n.status().Steps[0].Down, true)
-	})
-}
 
 func TestResultThatIsFencedOffIsReportedAsCutOff(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {

@@ -8,10 +8,6 @@ import (
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// forgetOutage is how long a pulled step counts as down with no failure heard of.
-// The success that ended the outage may have been reported to another node.
-const forgetOutage = 3 * maxProbe
-
 // tend does for pulled steps what no worker asks for. Whatever fails is tried again
 // at the next turn, and it is left to the poll to report a store that is failing.
 func (w *Worker) tend(ctx context.Context) {
@@ -22,7 +18,6 @@ func (w *Worker) tend(ctx context.Context) {
 			turn, cancel := context.WithTimeout(ctx, storeTimeout)
 			for _, l := range lanes {
 				l.recordContact(turn)
-				l.endStaleOutage()
 				l.taskEnded() // One may have lapsed, or ended on another node.
 			}
 			w.timeOutTasks(turn)
@@ -68,15 +63,6 @@ func (l *lane) recordContact(ctx context.Context) {
 	}
 	if l.w.store.RecordContact(ctx, l.queue, c.lastWorker, time.Since(c.askedAt)) == nil {
 		l.change(func() { l.claims.recordedAt = c.askedAt })
-	}
-}
-
-func (l *lane) endStaleOutage() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.outage.down && time.Since(l.claims.failedAt) > forgetOutage {
-		l.outage = outage{}
-		l.w.announceNow.send()
 	}
 }
 

@@ -193,13 +193,16 @@ func (w *world) do(ctx context.Context, m *machine, t store.Task) (json.RawMessa
 	defer context.AfterFunc(m.alive, cancel)()
 
 	target := w.begin(ctx, m, t)
-	err := behave(ctx, t, target)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	m.calls[t.Step]--
-	if err != nil {
+	defer func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		m.calls[t.Step]--
+	}()
+	if err := behave(ctx, t, target); err != nil {
 		return nil, err
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.doneBy[keyStep{t.Event.Key, t.Step}] = m
 	return worker.Encode(t.Step)
 }
@@ -236,12 +239,20 @@ func behave(ctx context.Context, t store.Task, target targetState) error {
 	switch kind := kindOf(t.Event.Key); {
 	case target == unreachable:
 		return retry.Unavailable(errRefused)
-	case target == hanging:
+	case target == hanging, kind == stuck:
 		return take(time.Hour)(ctx, t)
 	case kind == refused:
 		return retry.Refused(errors.New("400 Bad Request"))
 	case kind == failing, kind == flaky && t.Attempts == 1:
 		return errors.New("500 Internal Server Error")
+	case kind == snoozing && t.Attempts == 1:
+		return &retry.Snooze{For: 3 * time.Second}
+	case kind == unavailable:
+		return errUnavailable
+	case kind == throttled:
+		return &retry.Failure{Err: errUnavailable, After: time.Minute}
+	case kind == panicking:
+		panic("nil map")
 	case kind == doomed:
 		return &retry.Failure{Err: errors.New("410 Gone"), Permanent: true}
 	case kind == slow && t.Step == "save":

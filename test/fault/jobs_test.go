@@ -102,7 +102,7 @@ func TestJobThatKillsItsNodeDiesAlone(t *testing.T) {
 	})
 }
 
-func TestHangingTargetGetsOneProbeAtATime(t *testing.T) {
+func TestGatewayThatTimesOutGetsOneProbeAtATime(t *testing.T) {
 	t.Parallel()
 	r := newTrial(t, newSQLite(t))
 	const jobs = 8
@@ -111,17 +111,18 @@ func TestHangingTargetGetsOneProbeAtATime(t *testing.T) {
 		discard(w, req)
 		inFlight.Add(1)
 		defer inFlight.Add(-1)
-		// The first attempts start together, and their timeouts show that the target is down.
-		if arrived.Add(1) > jobs {
-			time.Sleep(time.Second) // By now the hang-up of the attempt before has been noticed.
+		// The first attempts start together, and their answers show that the target is down.
+		isProbe := arrived.Add(1) > jobs
+		time.Sleep(2 * time.Second)
+		if isProbe {
 			if n := inFlight.Load(); n > 1 {
 				mostAtOnce.Store(n)
 			}
 			judged.Add(1)
 		}
-		<-req.Context().Done()
+		w.WriteHeader(http.StatusGatewayTimeout)
 	})
-	r.addTroubledFlow(fmt.Sprintf("{forward: %q, concurrency: %d, timeout: 3s, retry: {first: 2s}}", backend, jobs))
+	r.addTroubledFlow(fmt.Sprintf("{forward: %q, concurrency: %d, retry: {first: 2s}}", backend, jobs))
 	r.whilePaused(func(node *rig.Server) {
 		for i := range jobs {
 			r.deliverTroubled(node, i, "")
@@ -129,7 +130,7 @@ func TestHangingTargetGetsOneProbeAtATime(t *testing.T) {
 	})
 
 	node := r.start()
-	f := r.beginFault("a target that hangs")
+	f := r.beginFault("a gateway that times out")
 	f.sendUntil(node, "three probes", func() bool { return judged.Load() >= 3 })
 	f.outlast()
 	if n := mostAtOnce.Load(); n > 1 {

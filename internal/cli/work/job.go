@@ -44,6 +44,11 @@ func (w *worker) start(task pull.Task) {
 			<-other.ended
 		}
 
+		if j.Attempt > 1 {
+			// The server counts a crash only against a task that was renewed, and this one may crash at once.
+			_ = w.client.tell(ctx, "renew", pull.Renewal{Lease: j.Lease})
+		}
+
 		began := time.Now()
 		attempt, err := w.attemptOf(task)
 		var output json.RawMessage

@@ -12,7 +12,7 @@ import (
 
 var claimTests = []test{
 	claimTakesTheLongestDueUpToItsLimit,
-	probesPickTheLatestDueOrTheLeastTried,
+	probeChoosesTheNewestUntriedRunOrAnyThatIsDue,
 	delayedRunComesBackWithItsProgress,
 	nextStepStartsAfreshWithEarlierOutputs,
 	pauseHoldsOnlyWhatItNames,
@@ -37,19 +37,30 @@ func claimTakesTheLongestDueUpToItsLimit(t *testing.T, n *node) {
 	are(t, "runs", n.runs("a"), "deliver/save running")
 }
 
-func probesPickTheLatestDueOrTheLeastTried(t *testing.T, n *node) {
-	n.acceptInTurn(save, "failed first", "failed last", "not due", "untried")
+func probeChoosesTheNewestUntriedRunOrAnyThatIsDue(t *testing.T, n *node) {
+	n.acceptInTurn(save, "failed first", "failed last", "not due", "untried", "newest untried")
 	for _, delay := range []time.Duration{time.Minute, 2 * time.Minute, term} {
 		n.finish(failed(n.claim(save, 1)[0], delay))
 	}
 	later := n.after(3 * time.Minute)
-	probe := func(pick store.Pick) []string {
-		return keysOf(later.claimWith(store.LeaseRequest{Queue: save, Limit: 1, Term: term, Pick: pick}))
+	choose := func(probe store.Probe) int64 {
+		event, err := store.Read(t.Context(), later.Store, func(v store.View) (int64, error) {
+			return v.ChooseProbe(save, probe)
+		})
+		n.check(err)
+		return event
 	}
-	are(t, "latest due", probe(store.LatestDue), "failed last")
-	are(t, "least tried", probe(store.LeastTried), "untried")
-	are(t, "least tried of the rest", probe(store.LeastTried), "failed first")
-	are(t, "with none due", slices.Concat(probe(store.LeastTried), probe(store.LatestDue)))
+	chosen := map[int64]bool{}
+	for range 100 {
+		chosen[choose(store.AnyDue)] = true
+	}
+	equal(t, "different runs chosen at random", len(chosen), 4)
+
+	for _, want := range []string{"newest untried", "untried", "failed last", "failed first"} {
+		request := store.LeaseRequest{Queue: save, Limit: 1, Term: term, Pick: store.OneRun, Event: choose(store.NewestUntried)}
+		are(t, "probe", keysOf(later.claimWith(request)), want)
+	}
+	equal(t, "event with none due", choose(store.AnyDue), int64(0))
 }
 
 func delayedRunComesBackWithItsProgress(t *testing.T, n *node) {

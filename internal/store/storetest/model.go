@@ -76,7 +76,6 @@ func (m *model) claim(t *rapid.T) {
 	c := store.LeaseRequest{
 		Queue: rapid.SampledFrom([]store.Queue{save, tell}).Draw(t, "queue"),
 		Limit: rapid.IntRange(1, 3).Draw(t, "limit"),
-		Pick:  rapid.SampledFrom([]store.Pick{store.LongestDue, store.LatestDue, store.LeastTried}).Draw(t, "pick"),
 		Term:  2 * time.Minute,
 	}
 	due := maps.Clone(m.runs)

@@ -15,7 +15,7 @@ import (
 
 var orderTests = []test{
 	groupGoesOneAtATimeThroughFailuresLapsesAndPauses,
-	noPickFindsAHeldRun,
+	noLeaseOrProbeFindsAHeldRun,
 	deadRunHoldsItsGroupAndIsNamed,
 	replayKeepsADeadRunsTurnAndPutsOthersLast,
 	skipOfARunningStepHoldsOnlyItsGroupUntilTheLeaseEnds,
@@ -104,15 +104,14 @@ func groupGoesOneAtATimeThroughFailuresLapsesAndPauses(t *testing.T, n *node) {
 	are(t, "due in a group that had ended", n.drain(charge), "a-4")
 }
 
-func noPickFindsAHeldRun(t *testing.T, n *node) {
+func noLeaseOrProbeFindsAHeldRun(t *testing.T, n *node) {
 	n.acceptFor(billing, "a-1", "a-2", "a-3")
-	for _, pick := range []store.Pick{store.Untried, store.LongestDue, store.LatestDue, store.LeastTried, store.Anywhere} {
-		tasks := n.claimWith(store.LeaseRequest{Queue: charge, Limit: 10, Term: term, Pick: pick})
-		are(t, fmt.Sprint("pick ", pick), keysOf(tasks), "a-1")
-		for _, task := range tasks {
-			n.finish(failed(task, 0))
-		}
-	}
+	are(t, "leased", keysOf(n.claim(charge, 10)), "a-1")
+	event, err := store.Read(t.Context(), n.Store, func(v store.View) (int64, error) {
+		return v.ChooseProbe(charge, store.NewestUntried)
+	})
+	n.check(err)
+	equal(t, "event to probe with", event, int64(0))
 }
 
 func deadRunHoldsItsGroupAndIsNamed(t *testing.T, n *node) {

@@ -13,11 +13,12 @@ type Blame int
 
 // The blames.
 const (
-	// Unknown leaves it to the worker to judge by how other runs fare.
+	// Unknown means that the action cannot tell. It is no sign of an outage.
 	Unknown Blame = iota
 	// Run means that the target is up, and refused this one run.
 	Run
 	// Target means that the target could not be reached, or says that it is unavailable.
+	// Only this blame counts towards an outage.
 	Target
 )
 
