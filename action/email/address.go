@@ -1,6 +1,7 @@
 package email
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/mail"
@@ -8,6 +9,7 @@ import (
 	"text/template/parse"
 	"unicode"
 
+	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/safetext"
 )
@@ -71,16 +73,16 @@ func splitAddresses(name, text string) ([]string, error) {
 	return append(parts, strings.TrimSpace(text[start:])), nil
 }
 
-func (l addressList) fill(data render.Data) ([]*mail.Address, error) {
+func (l addressList) fill(ctx context.Context, data render.Data) ([]*mail.Address, error) {
 	addresses := make([]*mail.Address, len(l.templates))
 	for i, t := range l.templates {
-		text, err := t.Render(data)
+		text, err := t.RenderContext(ctx, data)
 		if err != nil {
 			return nil, err
 		}
 		addresses[i], err = parseAddress(text)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", l.setting, err)
+			return nil, hookonce.Permanent(fmt.Errorf("%s: %w", l.setting, err))
 		}
 	}
 	return addresses, nil

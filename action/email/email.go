@@ -80,7 +80,7 @@ func New(c Config) (hookonce.Action, error) {
 func (*action) DefaultTimeout() time.Duration { return -1 }
 
 func (x *action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
-	m, err := x.draft.fill(a)
+	m, err := x.draft.fill(ctx, a)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (x *action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
 
 // Preview implements [render.Previewer].
 func (x *action) Preview(a *hookonce.Attempt) (render.Preview, error) {
-	m, err := x.draft.fill(a)
+	m, err := x.draft.fill(context.Background(), a)
 	if err != nil {
 		return render.Preview{}, err
 	}

@@ -2,6 +2,7 @@ package email
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"net/mail"
 	"strings"
@@ -87,20 +88,20 @@ func parseDraft(c Config) (*draft, error) {
 	return &d, errors.Join(errs...)
 }
 
-// fill returns the message of an attempt. Its errors are permanent.
-func (d *draft) fill(a *hookonce.Attempt) (*message, error) {
+// fill returns the message of an attempt. Unless ctx has ended, its errors are permanent.
+func (d *draft) fill(ctx context.Context, a *hookonce.Attempt) (*message, error) {
 	data := render.DataOf(a)
-	to, toErr := d.to.fill(data)
-	replyTo, replyToErr := d.replyTo.fill(data)
-	subject, subjectErr := d.subject.Render(data)
-	text, textErr := d.text.Render(data)
+	to, toErr := d.to.fill(ctx, data)
+	replyTo, replyToErr := d.replyTo.fill(ctx, data)
+	subject, subjectErr := d.subject.RenderContext(ctx, data)
+	text, textErr := d.text.RenderContext(ctx, data)
 	var html string
 	var htmlErr error
 	if d.html != nil {
-		html, htmlErr = d.html.Render(data)
+		html, htmlErr = d.html.RenderContext(ctx, data)
 	}
 	if err := errors.Join(toErr, replyToErr, subjectErr, textErr, htmlErr); err != nil {
-		return nil, hookonce.Permanent(err)
+		return nil, err
 	}
 
 	m := &message{

@@ -1,15 +1,14 @@
 package render
 
 import (
+	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/safetext"
 )
-
-// maxQuoted is how much of a value an error quotes, in bytes.
-const maxQuoted = 120
 
 // A Condition is a template that must come out as true or false.
 type Condition struct {
@@ -19,7 +18,7 @@ type Condition struct {
 
 // ParseCondition returns the condition in the named setting.
 func ParseCondition(name, text string) (*Condition, error) {
-	t, err := Parse[Data](name, text)
+	t, err := newTemplate[Data](name, text, dialect{print: printTruth})
 	if err != nil {
 		return nil, err
 	}
@@ -33,10 +32,19 @@ func ParseCondition(name, text string) (*Condition, error) {
 	return c, nil
 }
 
+// printTruth prints a value as true or false, by the same test as {{ if }}. But a text such
+// as "no" is printed as it is, and a list or an object not at all, so that they are errors.
+func printTruth(v value) (any, error) {
+	if _, isBoolean := v.boolean(); isBoolean || !v.isTrue() || v.number() != nil {
+		return strconv.FormatBool(v.isTrue()), nil
+	}
+	return v.printed()
+}
+
 // Holds reports whether the condition comes out as true, surrounding space aside.
 // Anything but true or false is a permanent error.
 func (c *Condition) Holds(a *hookonce.Attempt) (bool, error) {
-	text, err := c.template.Render(DataOf(a))
+	text, err := c.template.RenderContext(context.Background(), DataOf(a))
 	if err != nil {
 		return false, err
 	}

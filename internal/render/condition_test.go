@@ -14,7 +14,7 @@ var order = &hookonce.Attempt{
 	Event: hookonce.Event{
 		Labels: map[string]string{"seats": "12", "trial": "true"},
 		Body: []byte(`{"nine":9,"ten":10,"price":19.90,"zero":0,"thousand":1e3,"id":9007199254740993,"huge":1e999999999,
-			"plan":"pro","paid":true,"error":null,"items":[1,2]}`),
+			"plan":"pro","paid":true,"error":null,"items":[1,2],"total":"65215","sent":"false"}`),
 	},
 	Outputs: map[string]json.RawMessage{"order": []byte(`{"premium":false,"total":250}`)},
 }
@@ -36,11 +36,15 @@ func TestConditionComparesJSONValues(t *testing.T) {
 			`lt .Body.nine .Body.ten`, `gt .Steps.order.total 99.5`, `ge .Body.ten 10`, `le .Body.zero 0`, `gt .Body.ten "9"`,
 			`eq .Body.id 9007199254740993`, `gt .Labels.seats 9`, `eq .Labels.seats 12`, `eq .Labels.trial true`,
 			`eq .Body.error nil`, `ne .Body.items nil`, `eq (len .Body.items) 2`, `eq .ReceivedAt.Month 1`,
-			`eq .ReceivedAt .ReceivedAt`, `and .Body.paid (gt .Body.ten 1)`,
+			`eq .ReceivedAt .ReceivedAt`, `and .Body.paid (gt .Body.ten 1)`, `eq .Body.price "19.9"`, `not .Body.zero`,
+			`gt .Body.total "9000"`, `gt .Body.total .Labels.seats`, `and .Body.paid .Body.ten`, `not .Body.sent`,
+			`eq .ReceivedAt.Month "January"`, `lt "2026-01-02" "2026-01-10"`,
 		},
 		false: {
 			`.Steps.order.premium`, `ne .Body.zero 0`, `eq .Body.id 9007199254740992`, `gt .Body.nine .Body.ten`,
-			`eq .Body.price "19.9"`, `eq .Body.error "null"`, `eq (index .Body "nope") "x"`, `eq .Body.plan 1`, `eq .Body.huge 1`,
+			`eq .Body.total "65215.0"`, `eq .Body.error "null"`, `eq (index .Body "nope") "x"`, `eq .Body.plan 1`,
+			`eq .Body.huge 1`, `.Body.zero`, `.Body.error`, `.Body.sent`, `and .Body.sent .Body.paid`,
+			`and .Body.zero .Body.paid`, `and (index .Body "nope") (eq .Body.nope.code 1)`,
 		},
 	} {
 		for _, expression := range expressions {
@@ -54,16 +58,16 @@ func TestConditionComparesJSONValues(t *testing.T) {
 func TestConditionThatIsNeitherTrueNorFalseIsAPermanentError(t *testing.T) {
 	for text, want := range map[string]string{
 		`{{ .Body.plan }}`:                      `if came out as "pro"`,
-		`{{ .Body.zero }}`:                      `came out as "0"`,
+		`{{ .Body.items }}`:                     `.Body.items: a list cannot be printed`,
+		`{{ gt .Body.plan "9000" }}`:            `which of "pro" and "9000"`,
 		`{{ if .Body.error }}true{{ end }}`:     `came out as ""`,
-		`{{ .Body.ten }} > 5`:                   `came out as "10 > 5"`,
-		`{{ .Body.error }}`:                     `missing or null`,
+		`{{ .Body.ten }} > 5`:                   `came out as "true > 5"`,
+		`{{ .Body.nope }}`:                      `.Body.nope: the field "nope" is missing`,
 		`{{ gt .Body.plan 1 }}`:                 `which of "pro" and 1 is greater`,
 		`{{ gt .Body.error 1 }}`:                `which of null and 1`,
 		`{{ gt .Body.huge 1 }}`:                 `which of 1e999999999 and 1`,
 		`{{ eq .Body.paid 1 }}`:                 `cannot compare true with 1`,
-		`{{ eq .Body.items .Body.items }}`:      `cannot compare an object or list`,
-		`{{ eq .Body.plan }}`:                   `needs two values`,
+		`{{ eq .Body.items .Body.items }}`:      `cannot compare a list with a list`,
 		`{{ printf "%9999s." .Body.plan }}True`: `pro.True"`,
 	} {
 		_, err := holds(t, text, order)

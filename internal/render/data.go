@@ -1,54 +1,64 @@
 package render
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/json"
+	"sync"
 	"time"
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/event"
 )
 
-// Data is what a template sees: the envelope, capitalised.
+// Data is what a template sees: the envelope, capitalised. It is not for concurrent use.
 type Data struct {
 	Source, Key, Type string
 	Labels, Headers   map[string]string
 	ReceivedAt        time.Time
-	Body              any    // Decoded JSON, the fields of a form, or nil.
-	BodyBase64        string // Set if the body is not JSON.
-	Steps             map[string]any
+	Body              lazy // The body's JSON, the fields of a form, or null.
+	BodyBase64        lazy // Empty if the body is JSON.
+	Steps             lazy
+
+	inputSize int // Of the body and the outputs, in bytes.
 }
 
-// DataOf returns what the templates of an attempt see.
+// An Input is [Data], or a struct that embeds it.
+type Input interface{ data() Data }
+
+func (d Data) data() Data { return d }
+
+// A lazy is a value that is worked out only if a template reads it.
+type lazy func() any
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (l lazy) MarshalJSON() ([]byte, error) {
+	text, err := encodeJSON(l())
+	return []byte(text), err
+}
+
+// DataOf returns what the templates of an attempt see. It decodes nothing yet.
 func DataOf(a *hookonce.Attempt) Data {
 	e := a.Event
-	d := Data{
+	inputSize := len(e.Body)
+	for _, output := range a.Outputs {
+		inputSize += len(output)
+	}
+	return Data{
 		Source:     e.Source,
 		Key:        e.Key,
 		Type:       e.Type,
 		Labels:     e.Labels,
 		Headers:    e.Headers,
 		ReceivedAt: e.ReceivedAt,
-		Steps:      map[string]any{},
+		Body:       sync.OnceValue(func() any { return decode(string(event.Fields(e.ContentType, e.Body))) }),
+		BodyBase64: sync.OnceValue(func() any { return base64UnlessJSON(e.Body) }),
+		Steps:      sync.OnceValue(func() any { return objectOf(a.Outputs) }),
+		inputSize:  inputSize,
 	}
-	if body := event.Fields(e.ContentType, e.Body); body != nil {
-		d.Body = decode(body)
-	}
-	if event.ParseJSON(e.Body) == nil {
-		d.BodyBase64 = base64.StdEncoding.EncodeToString(e.Body)
-	}
-	for step, output := range a.Outputs {
-		d.Steps[step] = decode(output)
-	}
-	return d
 }
 
-// decode takes JSON that is known to be valid. Numbers keep their spelling, so
-// that an id of 12345678 is not printed as 1.2345678e+07.
-func decode(text []byte) (v any) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&v)
-	return v
+func base64UnlessJSON(body []byte) string {
+	if event.ParseJSON(body) != nil {
+		return ""
+	}
+	return base64.StdEncoding.EncodeToString(body)
 }

@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"text/template"
 	"text/template/parse"
 )
 
 // Fields returns the fields of the data that a template names, such as
 // {"Steps", "backend", "email"}. It returns none if the template does not parse.
 func Fields(text string) [][]string {
-	t, err := template.New("").Funcs(functions).Parse(text)
+	t, err := parseText("", text)
 	if err != nil {
 		return nil
 	}
@@ -22,7 +21,7 @@ func Fields(text string) [][]string {
 // Constants returns what a template spells out itself: the pieces of text between
 // its actions, and the quoted strings inside them.
 func Constants(text string) (pieces, quoted []string) {
-	t, err := template.New("").Funcs(functions).Parse(text)
+	t, err := parseText("", text)
 	if err != nil {
 		return []string{text}, nil
 	}
@@ -98,7 +97,7 @@ func walk(node parse.Node, atRoot bool, visit func(node parse.Node, atRoot bool)
 func checkField(t reflect.Type, names []string) error {
 	for i, name := range names {
 		_, isMethod := t.MethodByName(name)
-		if isMethod || t.Kind() == reflect.Map || t.Kind() == reflect.Interface {
+		if isMethod || t.Kind() == reflect.Map || t == reflect.TypeFor[lazy]() {
 			return nil
 		}
 		problem := fmt.Sprintf("the template names .%s, and there is no such field", strings.Join(names[:i+1], "."))

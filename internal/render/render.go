@@ -1,29 +1,27 @@
 // Package render fills in the templates of a step.
 //
-// They are Go templates with two differences. To print a field that is missing or
-// null is an error, so "<no value>" never reaches a customer; a field that may be
-// absent is asked for with index, as in {{ with index .Body "error" }}. And the
-// comparisons know JSON's numbers, as in {{ gt .Body.amount 100 }}.
+// They are Go templates whose values are those of JSON: null, booleans, numbers, texts,
+// lists and objects. Every function and action gives what a reader of the JSON would
+// expect, or an error that names the field. None writes a marker such as "<no value>".
+//
+// The rules for each kind of value are in value.go, and the limits in execution.go.
+// compile.go explains how text/template is made to follow them.
 package render
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
-	html "html/template"
-	"io"
 	"reflect"
-	"strconv"
 	"strings"
-	"text/template"
-	"text/template/parse"
+	"sync"
 
 	"github.com/hookonce/hookonce"
 )
 
-// A Template makes text of a D, which is [Data] or a struct that embeds it.
-type Template[D any] struct {
-	execute func(io.Writer, any) error
+// A Template makes text of a D. It is safe for concurrent use.
+type Template[D Input] struct {
+	programs sync.Pool // Of *program.
 }
 
 // IsTemplate reports whether text holds the start of a template's action.
@@ -31,145 +29,69 @@ func IsTemplate(text string) bool { return strings.Contains(text, "{{") }
 
 // Parse returns a template whose output is plain text. Name is the setting that
 // holds it. A field that D does not have is an error now, not when it is used.
-func Parse[D any](name, text string) (*Template[D], error) {
-	t, err := parseFor[D](name, text)
-	if err != nil {
-		return nil, err
-	}
-	return &Template[D]{execute: t.Execute}, nil
+func Parse[D Input](name, text string) (*Template[D], error) {
+	return ParseEscaped[D](name, text, func(text string) string { return text })
 }
 
 // ParseEscaped is like [Parse], but each value that the template prints goes
 // through escape. The template's own text does not.
-func ParseEscaped[D any](name, text string, escape func(string) string) (*Template[D], error) {
-	t, err := parseFor[D](name, text)
-	if err != nil {
-		return nil, err
-	}
-	t.Funcs(escaping(escape))
-	return &Template[D]{execute: t.Execute}, nil
+func ParseEscaped[D Input](name, text string, escape func(string) string) (*Template[D], error) {
+	return newTemplate[D](name, text, escapedDialect(escape))
 }
 
 // ParseURL is [ParseEscaped] for an escape that percent-encodes. The function
 // urlquery then leaves its value alone, so that nothing is encoded twice.
-func ParseURL[D any](name, text string, escape func(string) string) (*Template[D], error) {
-	t, err := parseFor[D](name, text)
-	if err != nil {
-		return nil, err
-	}
-	t.Funcs(escaping(escape))
-	t.Funcs(template.FuncMap{"urlquery": func(v any) any { return v }})
-	return &Template[D]{execute: t.Execute}, nil
-}
-
-// escaping returns a print function that escapes each value.
-func escaping(escape func(string) string) template.FuncMap {
-	return template.FuncMap{printFunc: func(action string, v any) (string, error) {
-		v, err := requireValue(action, v)
-		return escape(fmt.Sprint(v)), err
-	}}
+func ParseURL[D Input](name, text string, escape func(string) string) (*Template[D], error) {
+	d := escapedDialect(escape)
+	d.functions = map[string]operation{"urlquery": printing(fmt.Sprint)}
+	return newTemplate[D](name, text, d)
 }
 
 // ParseHTML is like [Parse], but values are escaped for the place in the HTML
 // where they stand.
-func ParseHTML[D any](name, text string) (*Template[D], error) {
-	t, err := parseFor[D](name, text)
-	if err != nil {
-		return nil, err
-	}
-	set := html.New("").Option("missingkey=error").Funcs(functions)
-	for _, part := range t.Templates() {
-		if _, err := set.AddParseTree(part.Name(), part.Tree); err != nil {
-			return nil, err
-		}
-	}
-	execute := func(w io.Writer, data any) error { return set.ExecuteTemplate(w, name, data) }
-
-	// Package html/template finds mistakes in the HTML only on first use, so use it
-	// once. Errors about the empty data have another type, and are ignored.
-	err = execute(io.Discard, new(D))
-	if mistake, ok := errors.AsType[*html.Error](err); ok {
-		return nil, mistake
-	}
-	return &Template[D]{execute: execute}, nil
+func ParseHTML[D Input](name, text string) (*Template[D], error) {
+	return newTemplate[D](name, text, htmlDialect)
 }
 
-// Render fills in the template. Its errors are permanent: the data will not change.
-func (t *Template[D]) Render(data D) (string, error) {
-	var b strings.Builder
-	if err := t.execute(&b, data); err != nil {
-		if missing, ok := errors.AsType[missingError](err); ok {
-			err = missing
-		}
-		return "", hookonce.Permanent(err)
-	}
-	return b.String(), nil
+func escapedDialect(escape func(string) string) dialect {
+	return dialect{print: func(v value) (any, error) {
+		text, err := v.printed()
+		return escape(text), err
+	}}
 }
 
-// printFunc names the function through which every printed value passes.
-const printFunc = "_print"
-
-var functions = template.FuncMap{
-	printFunc: requireValue,
-	"json":    toJSON,
-	"eq":      equalsAny,
-	"ne":      differs,
-	"lt":      ordered(func(order int) bool { return order < 0 }),
-	"le":      ordered(func(order int) bool { return order <= 0 }),
-	"gt":      ordered(func(order int) bool { return order > 0 }),
-	"ge":      ordered(func(order int) bool { return order >= 0 }),
-}
-
-func toJSON(v any) (string, error) {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return strings.TrimSuffix(b.String(), "\n"), err
-}
-
-// requireValue returns v, which an action is about to print, unless it is null.
-func requireValue(action string, v any) (any, error) {
-	if v == nil {
-		return nil, missingError{action: action}
-	}
-	return v, nil
-}
-
-type missingError struct{ action string }
-
-func (e missingError) Error() string { return "template: " + e.action + " is missing or null" }
-
-// parseFor parses text, and checks the fields that it names against D.
-func parseFor[D any](name, text string) (*template.Template, error) {
-	t, err := template.New(name).Option("missingkey=error").Funcs(functions).Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	var errs []error
-	for _, field := range fields(t.Root) {
+func newTemplate[D Input](name, text string, d dialect) (*Template[D], error) {
+	_, err := compile(name, text, d)
+	errs := []error{err}
+	for _, field := range Fields(text) {
 		errs = append(errs, checkField(reflect.TypeFor[D](), field))
 	}
-	for _, part := range t.Templates() {
-		walk(part.Root, true, func(node parse.Node, _ bool) {
-			// An action that sets a variable prints nothing.
-			if action, ok := node.(*parse.ActionNode); ok && len(action.Pipe.Decl) == 0 {
-				pipeToPrintFunc(name, action)
-			}
-		})
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
 	}
-	return t, errors.Join(errs...)
+	return &Template[D]{programs: sync.Pool{New: func() any {
+		p, _ := compile(name, text, d) // It has compiled once.
+		return p
+	}}}, nil
 }
 
-// pipeToPrintFunc turns {{ x }} into {{ x | _print "name: {{x}}" }}.
-func pipeToPrintFunc(name string, action *parse.ActionNode) {
-	label := name + ": " + action.String()
-	action.Pipe.Cmds = append(action.Pipe.Cmds, &parse.CommandNode{
-		NodeType: parse.NodeCommand,
-		Pos:      action.Pos,
-		Args: []parse.Node{
-			parse.NewIdentifier(printFunc).SetPos(action.Pos),
-			&parse.StringNode{NodeType: parse.NodeString, Pos: action.Pos, Quoted: strconv.Quote(label), Text: label},
-		},
-	})
+// Render is [Template.RenderContext] with no context.
+func (t *Template[D]) Render(data D) (string, error) {
+	return t.RenderContext(context.Background(), data)
+}
+
+// RenderContext fills in the template, and stops early if ctx ends. Any other error is
+// permanent, since the data will not change.
+func (t *Template[D]) RenderContext(ctx context.Context, data D) (string, error) {
+	p := t.programs.Get().(*program)
+	defer t.programs.Put(p)
+	text, err := p.run(ctx, data)
+	switch {
+	case err == nil:
+		return text, nil
+	case ctx.Err() != nil:
+		return "", err
+	default:
+		return "", hookonce.Permanent(err)
+	}
 }

@@ -57,21 +57,15 @@ func TestMissingOrNullFieldIsAPermanentError(t *testing.T) {
 	}
 }
 
-func TestHTMLIsEscaped(t *testing.T) {
-	tmpl, err := ParseHTML[Data]("html", `<p>{{ .Labels.order }}</p>`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, err := tmpl.Render(data); got != `<p>&lt;b&gt;&#34;17&#34;&lt;/b&gt;</p>` || err != nil {
-		t.Errorf("got %q, %v", got, err)
-	}
-}
-
 func TestMistakesShowWhenParsed(t *testing.T) {
 	for text, want := range map[string]string{
 		`{{ .key }}`: "the fields are .Source, .Key",
 		`{{ range .Body.files }}{{ $.Nope }}{{ end }}`: ".Nope",
-		`{{ .Key.x }}`:        ".Key.x",
+		`{{ .Key.x }}`:          ".Key.x",
+		`{{ eq .Key }}`:         "eq has too few arguments",
+		`{{ not eq .Key "x" }}`: "not has too many arguments",
+		`{{ call .Key }}`:       "no function to call",
+		`<a href="{{ if .Key }}/a?{{ else }}/b{{ end }}{{ .Key }}">`: "a value appears in an ambiguous context",
 		`{{ .Key `:            "unclosed action",
 		`{{ upper .Key }}`:    `"upper" not defined`,
 		`<a href="{{ .Key }}`: "non-text context",
