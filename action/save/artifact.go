@@ -75,19 +75,26 @@ func (a artifact) accepts(c content) bool {
 
 var plainExt = regexp.MustCompile(`^[a-z0-9]{1,10}$`)
 
+// unknownExt is the extension of a file whose type is not known.
+const unknownExt = "bin"
+
 // ext returns an extension with no dot. It rests on the job alone, so that a file
 // can be looked for before it is fetched, and never on the machine's MIME tables.
 // It must never change, or saved files would not be found.
 func (a artifact) ext() string {
-	declared := mediaType(a.ContentType)
-	var byType string
-	if known := mimetype.Lookup(declared); known != nil {
-		byType = strings.TrimPrefix(known.Extension(), ".")
+	byType := extOfType(a.ContentType)
+	if isVague(mediaType(a.ContentType)) {
+		return cmp.Or(a.urlExt(), byType, unknownExt)
 	}
-	if isVague(declared) {
-		return cmp.Or(a.urlExt(), byType, "bin")
+	return cmp.Or(byType, a.urlExt(), unknownExt)
+}
+
+// extOfType returns the usual extension of a content type, or "".
+func extOfType(contentType string) string {
+	if known := mimetype.Lookup(mediaType(contentType)); known != nil {
+		return strings.TrimPrefix(known.Extension(), ".")
 	}
-	return cmp.Or(byType, a.urlExt(), "bin")
+	return ""
 }
 
 // urlExt returns the extension in the URL's path, or "" if it has no plain one.

@@ -39,6 +39,9 @@ type Config struct {
 	// From holds JSON paths, such as "result.sample" or "videos.#.url", at which the
 	// body has a file's URL or a list of them. By default the provider is asked.
 	From []string
+	// Headers holds, by host name, the headers to download with, such as a login.
+	// Each goes to its own host only, also across redirects.
+	Headers map[string]map[string]string
 
 	// Link gives each file a signed URL that lasts so long from the end of the step.
 	// For a bucket it can be 7 days at most. For a folder it needs LinkServer.

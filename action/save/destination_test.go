@@ -161,13 +161,13 @@ func retrySkipsWhatIsSaved(t *testing.T, p place) {
 		}
 		whole(small)(w, r)
 	})
-	a := attempt("job_1", checked.imageOf("a", small), sume.Artifact{ID: "b", URL: unchecked.url}, big.image("c"), late.image("d"))
+	a := attempt("job_1", checked.imageOf("a", small), sume.Artifact{ID: "b", URL: unchecked.at("/b.png")}, big.image("c"), late.image("d"))
 	mustFail(t, p.Config, a, retried, `artifact "d"`, "404")
 
 	got := mustDo(t, p.Config, a)
 	want := []save.File{
 		{ID: "a", Location: p.To + "/job_1/a.png", ContentType: "image/png", SizeBytes: int64(len(small)), SHA256: sum(small), Type: "image"},
-		{ID: "b", Location: p.To + "/job_1/b.bin", ContentType: "image/png", SizeBytes: int64(len(small)), SHA256: sum(small), Type: "image"},
+		{ID: "b", Location: p.To + "/job_1/b.png", ContentType: "image/png", SizeBytes: int64(len(small)), SHA256: sum(small), Type: "image"},
 		{ID: "c", Location: p.To + "/job_1/c.png", ContentType: "image/png", SizeBytes: int64(len(large)), SHA256: sum(large), Type: "image"},
 		{ID: "d", Location: p.To + "/job_1/d.png", ContentType: "image/png", SizeBytes: int64(len(small)), SHA256: sum(small), Type: "image"},
 	}

@@ -49,6 +49,12 @@ func newDownload(r reply, art artifact, maxSize int64, packed packing) (*downloa
 		}
 	}
 	d.contentType = cmp.Or(art.ContentType, art.contentTypeOf(head))
+	// Where nothing else tells the type, the server's is believed, unless an error page could have it too.
+	if served := r.header.Get("Content-Type"); isVague(mediaType(d.contentType)) && art.ext() == unknownExt {
+		if format := formatOf(mediaType(served)); format == binaryFormat || format == captionsFormat {
+			d.contentType = headerValue(served)
+		}
+	}
 
 	if page := art.errorPage(r.header.Get("Content-Type"), head); page != "" {
 		d.pageErr = fmt.Errorf("the server sent %s in place of the file", page)

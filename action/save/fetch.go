@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/httpclient"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -30,21 +32,28 @@ const (
 // because the rest may be all that it takes to get the file.
 type fetcher struct {
 	transport http.RoundTripper
+	headers   hostHeaders
 	maxSize   int64
+	// ignoresProxy is set if the environment names a proxy that downloads do not use.
+	ignoresProxy bool
 }
 
 // newFetcher returns a fetcher that connects only where guard lets it, unless
 // c.AllowPrivate is set.
-func newFetcher(c Config, guard func(network, address string, c syscall.RawConn) error) fetcher {
+func newFetcher(c Config, guard func(network, address string, c syscall.RawConn) error) (fetcher, error) {
 	t := newTransport()
 	if !c.AllowPrivate {
 		t.DialContext = (&net.Dialer{Control: guard}).DialContext
 		t.Proxy = nil // The guard would see the proxy's address in place of the artifact's.
 	}
+	proxies := httpproxy.FromEnvironment()
+	headers, err := parseHeaders(c.Headers)
 	return fetcher{
-		transport: httpclient.StallGuard{Next: t, Limit: c.Stall, MinSpeed: minSpeed},
-		maxSize:   c.MaxSize,
-	}
+		transport:    httpclient.StallGuard{Next: t, Limit: c.Stall, MinSpeed: minSpeed},
+		headers:      headers,
+		maxSize:      c.MaxSize,
+		ignoresProxy: !c.AllowPrivate && proxies.HTTPSProxy+proxies.HTTPProxy != "",
+	}, err
 }
 
 func newTransport() *http.Transport {
@@ -113,11 +122,8 @@ type reply struct {
 // open asks for a file. The reply's body resumes after a break, if the server allows.
 func (f fetcher) open(ctx context.Context, from *url.URL, art artifact) (reply, error) {
 	resp, err := f.get(ctx, from, nil)
-	if errors.Is(err, httpclient.ErrNotPublic) {
-		return reply{}, fmt.Errorf("%w; to fetch from it, set allow_private or pass --allow-private", err)
-	}
 	if err != nil {
-		return reply{}, err
+		return reply{}, f.explain(err)
 	}
 	if resp.StatusCode != http.StatusOK {
 		_ = resp.Body.Close()
@@ -129,6 +135,18 @@ func (f fetcher) open(ctx context.Context, from *url.URL, art artifact) (reply, 
 		length: resp.ContentLength,
 		header: resp.Header,
 	}, nil
+}
+
+// explain adds to the error of a request the setting that may be its cause.
+func (f fetcher) explain(err error) error {
+	switch {
+	case errors.Is(err, httpclient.ErrNotPublic):
+		return fmt.Errorf("%w; to fetch from it, set allow_private or pass --allow-private", err)
+	case f.ignoresProxy && retry.HintOf(err).Blame != retry.Run:
+		return fmt.Errorf("%w; the proxy in HTTPS_PROXY or HTTP_PROXY is not used for downloads, because it would hide "+
+			"whether an address is private; if the proxy refuses those itself, set allow_private to use it", err)
+	}
+	return err
 }
 
 // statusError says whether a status is about this one file, or about the server.
@@ -156,9 +174,15 @@ func withRetryAfter(err error, header http.Header) error {
 // get follows redirects itself, because [http.Client] quotes URLs in its errors
 // and hands each to the next host as the Referer.
 func (f fetcher) get(ctx context.Context, u *url.URL, extra http.Header) (*http.Response, error) {
-	header := http.Header{"User-Agent": {"hookonce"}, "Accept-Encoding": {"identity"}}
-	maps.Copy(header, extra)
+	wasEncrypted := false
 	for range 1 + maxRedirects {
+		header := http.Header{"User-Agent": {"hookonce"}, "Accept-Encoding": {"identity"}}
+		maps.Copy(header, extra)
+		// A redirect from https to http must not make a login cross the network in plain text.
+		if u.Scheme == "https" || !wasEncrypted {
+			maps.Copy(header, f.headers.of(u))
+		}
+		wasEncrypted = wasEncrypted || u.Scheme == "https"
 		req := &http.Request{Method: http.MethodGet, URL: u, Header: header}
 		resp, err := f.transport.RoundTrip(req.WithContext(ctx))
 		if err != nil {

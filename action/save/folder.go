@@ -137,13 +137,7 @@ func (f folder) put(_ context.Context, t target, d *download) error {
 	defer file.Close()
 	defer func() { _ = root.Remove(partial) }()
 
-	// The wrapper hides the file's own ReadFrom, which would copy in smaller pieces.
-	if _, err := io.CopyBuffer(struct{ io.Writer }{file}, d, make([]byte, chunkSize)); err != nil {
-		return err
-	}
-	// Not every file system has extended attributes, and a file can do without its mark.
-	_ = unix.Fsetxattr(int(file.Fd()), markAttribute, []byte(t.mark), 0)
-	if err := file.Sync(); err != nil {
+	if err := writePartial(file, t.mark, d); err != nil {
 		return err
 	}
 	if err := root.MkdirAll(path.Dir(t.name), 0o777); err != nil {
@@ -153,6 +147,29 @@ func (f folder) put(_ context.Context, t target, d *download) error {
 		return blameName(err)
 	}
 	return syncParents(root, t.name)
+}
+
+// writePartial copies d into file, and returns nil once the file system has all of it.
+func writePartial(file *os.File, mark string, d *download) error {
+	w, err := newReserveWriter(file, max(d.length, d.art.SizeBytes))
+	if err != nil {
+		return err
+	}
+	if _, err := io.CopyBuffer(w, d, make([]byte, chunkSize)); err != nil {
+		return err
+	}
+	// Not every file system has extended attributes, and a file can do without its mark.
+	_ = unix.Fsetxattr(int(file.Fd()), markAttribute, []byte(mark), 0)
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	// A network mount may report a failed upload only when the file is closed. Closing a
+	// second descriptor has that effect, while the first keeps the file locked until it has its name.
+	second, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return os.NewFile(uintptr(second), file.Name()).Close()
 }
 
 // blameName marks an error as one file's if it is about the file's name, as when

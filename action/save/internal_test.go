@@ -23,7 +23,7 @@ func TestRedirectToAPrivateAddressIsRefused(t *testing.T) {
 	from, _ := url.Parse(public.URL)
 
 	// Both are on loopback, so the first has to be passed off as public.
-	f := newFetcher(Config{Stall: time.Minute}, func(network, address string, c syscall.RawConn) error {
+	f, _ := newFetcher(Config{Stall: time.Minute}, func(network, address string, c syscall.RawConn) error {
 		if address == from.Host {
 			return nil
 		}
@@ -38,7 +38,8 @@ func TestRedirectToAPrivateAddressIsRefused(t *testing.T) {
 // Go sends nothing for loopback through a proxy, so this cannot be seen from outside.
 func TestProxyIsUsedOnlyWithAllowPrivate(t *testing.T) {
 	for _, allow := range []bool{false, true} {
-		transport := newFetcher(Config{AllowPrivate: allow}, httpclient.PublicOnly).transport.(httpclient.StallGuard).Next.(*http.Transport)
+		f, _ := newFetcher(Config{AllowPrivate: allow}, httpclient.PublicOnly)
+		transport := f.transport.(httpclient.StallGuard).Next.(*http.Transport)
 		if uses := transport.Proxy != nil; uses != allow {
 			t.Errorf("with AllowPrivate %v, uses a proxy = %v", allow, uses)
 		}

@@ -8,20 +8,20 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"mime"
 	"net/http"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/safetext"
 )
 
 const minLinkKey = 32
-
-// linkPolicy lets a browser show a file, and lets the file run no script, send no
-// form and load nothing from elsewhere.
-const linkPolicy = "sandbox; default-src 'none'; media-src *; img-src data:; font-src data:; style-src 'unsafe-inline'"
 
 // A LinkServer signs links to the files that save steps keep in folders, and is the
 // [http.Handler] that serves them. It serves the folder of each action that was made
@@ -69,10 +69,7 @@ func (s *LinkServer) addFolder(dir string) {
 	}
 }
 
-var (
-	errNoLinkKey = errors.New("the key for links has not been set")
-	errWrongLink = errors.New("the link is not valid")
-)
+var errNoLinkKey = errors.New("the key for links has not been set")
 
 func (s *LinkServer) link(dir, name string, expires time.Time) (string, error) {
 	s.mu.RLock()
@@ -108,43 +105,55 @@ func (s *LinkServer) folderOf(name string, expires int64, signature string) (str
 }
 
 // ServeHTTP answers a GET or HEAD of a link with its file, or with the part that a
-// Range header asks for. A link that is wrong gets 403, and one that has expired 410.
+// Range header asks for. With download=1 in its query, the file is an attachment.
+// A link that is wrong gets 403, and one that has expired 410.
 func (s *LinkServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Security-Policy", linkPolicy)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Referrer-Policy", "no-referrer")
-	w.Header().Set("Cache-Control", "no-store")
-	// The link is the only credential. A page needs this to read captions or a 3D model.
-	w.Header().Set("Access-Control-Allow-Origin", "*")
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		w.Header().Set("Allow", "GET, HEAD")
-		http.Error(w, "A link can only be read.", http.StatusMethodNotAllowed)
-		return
-	}
+	header := w.Header()
+	header.Set("Content-Security-Policy", safetext.FilePolicy(""))
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("X-Dns-Prefetch-Control", "off")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
+	// The link is the only credential, so a player on any origin may read the file and its headers.
+	header.Set("Access-Control-Allow-Origin", "*")
+	header.Set("Access-Control-Expose-Headers", "*")
 
+	const methods = "GET, HEAD, OPTIONS"
+	switch r.Method {
+	case http.MethodGet, http.MethodHead:
+		err := s.serve(w, r)
+		if known, ok := errors.AsType[*linkError](err); ok {
+			known.writePage(w)
+		} else if errors.Is(err, fs.ErrNotExist) {
+			errMissingFile.writePage(w)
+		} else if err != nil {
+			errUnreadableFile.writePage(w)
+		}
+	case http.MethodOptions:
+		header.Set("Access-Control-Allow-Methods", methods)
+		header.Set("Access-Control-Allow-Headers", "*")
+		header.Set("Access-Control-Max-Age", "86400")
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		header.Set("Allow", methods)
+		http.Error(w, "A link can only be read.", http.StatusMethodNotAllowed)
+	}
+}
+
+// serve writes nothing if it returns an error.
+func (s *LinkServer) serve(w http.ResponseWriter, r *http.Request) error {
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	query := r.URL.Query()
 	expires, _ := strconv.ParseInt(query.Get("expires"), 10, 64) // No link is signed for 0.
 	dir, err := s.folderOf(name, expires, query.Get("signature"))
+	if err != nil {
+		return err
+	}
 	left := time.Until(time.Unix(expires, 0))
-	switch {
-	case errors.Is(err, errNoLinkKey):
-		http.Error(w, "Links cannot be checked yet. Try again in a moment.", http.StatusServiceUnavailable)
-		return
-	case err != nil:
-		http.Error(w, "This link is not valid. Check that all of it was copied.", http.StatusForbidden)
-		return
-	case left <= 0:
-		http.Error(w, "This link has expired.", http.StatusGone)
-		return
+	if left <= 0 {
+		return errExpiredLink
 	}
-
-	err = serveFile(w, r, dir, name, left)
-	if errors.Is(err, fs.ErrNotExist) {
-		http.Error(w, "This file has been removed.", http.StatusNotFound)
-	} else if err != nil {
-		http.Error(w, "This file cannot be read.", http.StatusInternalServerError)
-	}
+	return serveFile(w, r, dir, name, left)
 }
 
 // serveFile writes nothing if it returns an error.
@@ -167,7 +176,13 @@ func serveFile(w http.ResponseWriter, r *http.Request, dir, name string, cacheFo
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", detectType(extOf(name), head))
+	contentType := detectType(extOf(name), head)
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Security-Policy", safetext.FilePolicy(contentType))
+	if r.URL.Query().Get("download") == "1" {
+		disposition := mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)})
+		w.Header().Set("Content-Disposition", disposition)
+	}
 	w.Header().Set("Cache-Control", fmt.Sprintf("private, max-age=%d", cacheFor/time.Second))
 	http.ServeContent(w, r, name, info.ModTime(), file)
 	return nil

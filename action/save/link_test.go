@@ -180,3 +180,36 @@ func linkOpensOneObject(t *testing.T, s3 *testbed.S3Server) {
 		}
 	}
 }
+
+func TestOnlyMediaMayLoadMedia(t *testing.T) {
+	c := withLinks(t, newFolder(t).Config, linkKey)
+	video := serve(t, whole(fixture(t, "clip.mp4"))).at("/a.mp4")
+	for i, file := range mustDo(t, c, prediction("p1", video, "data:text/html,"+page, "data:image/svg+xml,<svg/>")) {
+		policy := open(c, "GET", file.URL).Header().Get("Content-Security-Policy")
+		if strings.Contains(policy, "*") != (i == 0) {
+			t.Errorf("%s has the policy %s", file.Location, policy)
+		}
+	}
+}
+
+func TestPlayerOnAnotherOriginMayFetchRanges(t *testing.T) {
+	c := withLinks(t, newFolder(t).Config, linkKey)
+	link := mustDo(t, c, prediction("p1", "data:text/plain,hello"))[0].URL
+	preflight := open(c, "OPTIONS", link, "Access-Control-Request-Headers", "range")
+	if preflight.Code != 204 || preflight.Header().Get("Access-Control-Allow-Headers") != "*" {
+		t.Errorf("the preflight got %d, %v", preflight.Code, preflight.Header())
+	}
+	if header := open(c, "GET", link, "Range", "bytes=1-2").Header(); header.Get("Access-Control-Expose-Headers") != "*" {
+		t.Errorf("a range has the headers %v", header)
+	}
+}
+
+func TestDownloadMakesALinkAnAttachment(t *testing.T) {
+	c := withLinks(t, newFolder(t).Config, linkKey)
+	link := mustDo(t, c, prediction("p1", "data:text/plain,hello"))[0].URL
+	for link, want := range map[string]string{link: "", link + "&download=1": "attachment; filename=output-0.txt"} {
+		if got := open(c, "GET", link).Header().Get("Content-Disposition"); got != want {
+			t.Errorf("%s has the disposition %q", link, got)
+		}
+	}
+}

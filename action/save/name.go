@@ -36,6 +36,8 @@ type nameArtifact struct {
 type target struct {
 	artifact
 	name string
+	// nameFor returns the name once the content type is known, for a job that does not give it.
+	nameFor func(contentType string) (string, error)
 	// mark stands for this artifact of this event. It is stored with the file.
 	mark string
 	// nameHasKey is set if the event's key is part of the name.
@@ -98,20 +100,10 @@ func (n namer) targets(a *hookonce.Attempt, artifacts []artifact) ([]target, err
 	var targets []target
 	idOfName := map[string]string{}
 	for i, art := range artifacts {
-		data.Artifact = nameArtifact{
-			ID:    escape(art.ID),
-			Ext:   art.ext(),
-			Type:  escape(cmp.Or(art.Type, kindOf(art.expectedType()))),
-			Stage: escape(art.Stage),
-			Index: i,
-		}
-		name, err := n.template.Render(data)
+		nameFor := func(contentType string) (string, error) { return n.name(data, art, i, contentType) }
+		name, err := nameFor("")
 		if err != nil {
 			return nil, err
-		}
-		name = strings.TrimSpace(name) // A YAML block ends in a newline.
-		if !validName(name) {
-			return nil, fmt.Errorf("artifact %q would be named %q, but a name %s", art.ID, name, nameRule)
 		}
 		if other, taken := idOfName[name]; taken {
 			return nil, fmt.Errorf("artifacts %q and %q would both be named %q; put {{ .Artifact.Index }} in name",
@@ -121,11 +113,32 @@ func (n namer) targets(a *hookonce.Attempt, artifacts []artifact) ([]target, err
 		targets = append(targets, target{
 			artifact:   art,
 			name:       name,
+			nameFor:    nameFor,
 			mark:       markOf(a.Event, art),
 			nameHasKey: n.usesKey && strings.Contains(name, data.Key),
 		})
 	}
 	return targets, nil
+}
+
+// name fills in the template. SeenType is the content type that a download has shown, or "".
+func (n namer) name(data nameData, art artifact, index int, seenType string) (string, error) {
+	data.Artifact = nameArtifact{
+		ID:    escape(art.ID),
+		Ext:   cmp.Or(extOfType(seenType), art.ext()),
+		Type:  escape(cmp.Or(art.Type, kindOf(cmp.Or(seenType, art.expectedType())))),
+		Stage: escape(art.Stage),
+		Index: index,
+	}
+	name, err := n.template.Render(data)
+	if err != nil {
+		return "", err
+	}
+	name = strings.TrimSpace(name) // A YAML block ends in a newline.
+	if !validName(name) {
+		return "", fmt.Errorf("artifact %q would be named %q, but a name %s", art.ID, name, nameRule)
+	}
+	return name, nil
 }
 
 // escapedData returns the envelope, with its key, type and labels made fit for a path.

@@ -69,6 +69,7 @@ func TestExtensionComesFromTheTypeAndThenTheURL(t *testing.T) {
 		{"application/octet-stream", "/scene.glb", "a.glb"},
 		{"text/plain", "/notes.md", "a.md"},
 		{"text/plain", "/notes", "a.txt"},
+		{"", "/image", "a.png"},
 		{"made/up", "/x.a%20b", "a.bin"},
 	} {
 		files := mustDo(t, newFolder(t).Config, attempt("job_1", sume.Artifact{ID: "a", ContentType: c.contentType, URL: server + c.path}))

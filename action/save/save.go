@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/hookonce/hookonce"
@@ -82,14 +83,15 @@ func New(c Config) (hookonce.Action, error) {
 
 	finder, errFrom := newFinder(c)
 	names, errName := newNamer(c.Name)
+	fetcher, errHeaders := newFetcher(c, httpclient.PublicOnly)
 	to, errTo := newDestination(c)
-	if err := errors.Join(c.check(), errFrom, errName, errTo); err != nil {
+	if err := errors.Join(c.check(), errFrom, errName, errHeaders, errTo); err != nil {
 		return nil, err
 	}
 	return &action{
 		finder:    finder,
 		names:     names,
-		fetcher:   newFetcher(c, httpclient.PublicOnly),
+		fetcher:   fetcher,
 		to:        to,
 		linkLasts: c.Link,
 		publicURL: c.PublicURL,
@@ -107,14 +109,23 @@ func (x *action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
 	if err != nil {
 		return nil, hookonce.Permanent(err)
 	}
+	// Every file is tried, because the URLs of the others may expire while one keeps failing.
 	files := make([]File, len(targets))
-	for i, t := range targets {
+	var failures []error
+	for i := range targets {
+		t := &targets[i]
 		saved, err := x.save(ctx, t)
 		x.to.tidy(ctx, t.name, err == nil)
 		if err != nil {
-			return nil, fmt.Errorf("artifact %q: %w", t.ID, err)
+			failures = append(failures, fmt.Errorf("artifact %q: %w", t.ID, err))
 		}
-		files[i] = x.describe(t, saved)
+		if ctx.Err() != nil && err != nil {
+			break
+		}
+		files[i] = x.describe(*t, saved)
+	}
+	if len(failures) > 0 {
+		return nil, combineFailures(failures)
 	}
 	// Links are made last, so that no download uses up their time.
 	for i, t := range targets {
@@ -126,17 +137,28 @@ func (x *action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
 	return Output{Files: files}, nil
 }
 
+// combineFailures returns one error for all the files that failed. It is permanent only if
+// all of them are, so that the run does not die while some file can still be saved.
+func combineFailures(failures []error) error {
+	first := slices.IndexFunc(failures, func(err error) bool { return !hookonce.IsPermanent(err) })
+	err := failures[max(first, 0)]
+	if len(failures) == 1 {
+		return err
+	}
+	var wait time.Duration
+	for _, failure := range failures {
+		wait = max(wait, retry.HintOf(failure).After)
+	}
+	return hookonce.RetryAfter(fmt.Errorf("%w (and %d more failed)", err, len(failures)-1), wait)
+}
+
 // save makes sure that t's file is in the destination.
-func (x *action) save(ctx context.Context, t target) (content, error) {
+func (x *action) save(ctx context.Context, t *target) (content, error) {
 	if err := x.fetcher.vet(t.artifact); err != nil {
 		return content{}, hookonce.Permanent(err)
 	}
-	found, err := x.to.find(ctx, t)
-	if err != nil {
-		return content{}, storageError(ctx, "looking for", x.to.location(t.name), err)
-	}
-	if found != nil && t.accepts(*found) {
-		return *found, nil
+	if found, err := x.findSaved(ctx, *t); found != nil || err != nil {
+		return *cmp.Or(found, new(content)), err
 	}
 	saved, err := x.transfer(ctx, t, unpackGzip)
 	if errors.Is(err, errChecksumOfPacked) {
@@ -145,21 +167,40 @@ func (x *action) save(ctx context.Context, t target) (content, error) {
 	return saved, err
 }
 
+// findSaved returns t's file if an earlier attempt has saved it, or else nil.
+func (x *action) findSaved(ctx context.Context, t target) (*content, error) {
+	found, err := x.to.find(ctx, t)
+	if err != nil {
+		return nil, storageError(ctx, "looking for", x.to.location(t.name), err)
+	}
+	if found == nil || !t.accepts(*found) {
+		return nil, nil
+	}
+	return found, nil
+}
+
 // transfer downloads t's file into the destination.
-func (x *action) transfer(ctx context.Context, t target, packed packing) (content, error) {
+func (x *action) transfer(ctx context.Context, t *target, packed packing) (content, error) {
 	d, err := x.fetcher.download(ctx, t.artifact, packed)
 	if err != nil {
 		return content{}, fmt.Errorf("fetching from %s: %w", t.host(), err)
 	}
 	defer d.Close()
-	err = x.to.put(ctx, t, d)
+	if t.ext() == unknownExt {
+		if t.name, err = t.nameFor(d.contentType); err != nil {
+			return content{}, hookonce.Permanent(err)
+		}
+	}
+	err = x.to.put(ctx, *t, d)
 	switch {
 	case d.failure() != nil:
 		return content{}, fmt.Errorf("fetching from %s: %w", t.host(), d.failure())
 	case err != nil:
 		return content{}, storageError(ctx, "writing", x.to.location(t.name), err)
 	}
-	return d.meter.content(), nil
+	saved := d.meter.content()
+	saved.storedType = d.contentType
+	return saved, nil
 }
 
 func (x *action) describe(t target, saved content) File {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -153,4 +154,31 @@ func TestNewMakesNoFolderAndSetsNoTimeout(t *testing.T) {
 	if got := action.(interface{ DefaultTimeout() time.Duration }).DefaultTimeout(); got >= 0 {
 		t.Errorf("the default timeout is %v", got)
 	}
+}
+
+func TestEveryFileIsTriedThoughOneFails(t *testing.T) {
+	p, good := newFolder(t), serve(t, whole(small))
+	poster := serve(t, http.NotFound).image("poster")
+	hopeless := good.image("hopeless")
+	hopeless.SHA256 = "wrong"
+	mustFail(t, p.Config, attempt("job_1", hopeless, poster, good.image("video")), retried, `"poster"`, "404", "1 more")
+	p.mustHold(t, map[string][]byte{"job_1/video.png": small})
+	mustFail(t, p.Config, attempt("job_1", hopeless, good.image("video")), permanent, `"hopeless"`)
+}
+
+func TestFileThatTheDiskHasNoRoomForIsRefusedFirst(t *testing.T) {
+	p := newFolder(t)
+	p.MaxSize = 1 << 60
+	huge := serve(t, chunked(small)).image("a")
+	huge.SizeBytes = 1 << 59
+	mustFail(t, p.Config, attempt("job_1", huge), retried, "no room", "kept free for the store")
+	p.mustHold(t, nil)
+}
+
+func TestErrorSaysWhyTheProxyIsNotUsed(t *testing.T) {
+	t.Setenv("HTTPS_PROXY", "http://127.0.0.1:1")
+	c := newFolder(t).Config
+	c.AllowPrivate = false
+	a := prediction("p1", "https://files.test/a.png") // TestMain lets no name be looked up.
+	mustFail(t, c, a, retried, "HTTPS_PROXY", "is not used", "allow_private")
 }

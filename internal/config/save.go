@@ -21,6 +21,7 @@ func readSave(in *section, ctx stepContext) builder {
 	c := save.Config{
 		To:           in.need("to", "./artifacts").path(),
 		Name:         in.get("name").template(ctx, "a path"),
+		Headers:      map[string]map[string]string{},
 		Link:         link.duration(),
 		PublicURL:    in.get("public_url").string(),
 		Endpoint:     in.get("endpoint").string(),
@@ -33,6 +34,13 @@ func readSave(in *section, ctx stepContext) builder {
 	}
 	for _, path := range in.get("from").each() {
 		c.From = append(c.From, path.string())
+	}
+	for _, host := range in.get("headers").entries() {
+		c.Headers[host.name] = map[string]string{}
+		for _, header := range host.entries() {
+			c.Headers[host.name][header.name] = header.secret()
+			warnOfBareVariable(header)
+		}
 	}
 	if pathStyle := in.get("path_style"); pathStyle.isSet() {
 		c.PathStyle = new(pathStyle.bool())
