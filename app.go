@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 )
 

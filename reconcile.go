@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/reconcile"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 )
 

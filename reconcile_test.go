@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/reconcile/rest"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/provider/github"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"

@@ -11,8 +11,8 @@ import (
 	gomail "github.com/wneessen/go-mail"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/render"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // maxSubject, in characters, keeps a subject within the longest line that SMTP allows.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/render"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // headers are those that the configuration adds to a request.

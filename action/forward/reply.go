@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/httpclient"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // maxExcerpt is how much of a failed reply its error quotes.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // A target is the URL of a request. Its scheme and host are parsed once, so no

@@ -9,8 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // bodyPaths are the gjson paths of [Config.From].

@@ -18,8 +18,8 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 	"github.com/minio/minio-go/v7/pkg/signer"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/httpclient"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // An s3Client talks to one S3-compatible service. Its endpoint is the user's own

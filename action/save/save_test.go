@@ -13,7 +13,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/save"
-	"github.com/hookonce/hookonce/internal/config/setting"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 func withBody(body string) *hookonce.Attempt {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hookonce/hookonce/internal/cli/keyfile"
 	"github.com/hookonce/hookonce/internal/config"
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 func (a *app) importKeys() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 	"github.com/hookonce/hookonce/action/exec"
 	"github.com/hookonce/hookonce/action/forward"
 	"github.com/hookonce/hookonce/internal/cli/work"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // A part names a source, a flow or a step, as a [hookonce.ConfigError] does.

@@ -9,9 +9,9 @@ import (
 	"github.com/tidwall/match"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 	"github.com/hookonce/hookonce/provider/sume"
 )
 

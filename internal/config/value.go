@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // A value is a node that is being read as a setting. Its methods return zero for

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/hookonce/hookonce/internal/config/units"
+	"github.com/hookonce/hookonce/internal/units"
 
 	"github.com/hookonce/hookonce/internal/store"
 )

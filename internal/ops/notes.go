@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // notes returns what is wrong with the store or its nodes, and has no other place in the status.

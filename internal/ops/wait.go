@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // MaxWait is the longest that one request may wait.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // addWorkers fills in what is known of the workers of pulled steps, with a note for each step that lacks one.

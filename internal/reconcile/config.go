@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
-	"github.com/hookonce/hookonce/internal/config/units"
+	"github.com/hookonce/hookonce/internal/setting"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // The names of the settings that have a field in [Config] though not every provider takes them.

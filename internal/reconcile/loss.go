@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 const (

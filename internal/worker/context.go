@@ -8,8 +8,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 

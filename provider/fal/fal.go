@@ -20,9 +20,9 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/sender"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/signature"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/MicahParks/jwkset"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/reconcile/rest"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 const hookSetting = "hook"

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/reconcile/rest"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // maxTypes is the most types by which Stripe filters its list.

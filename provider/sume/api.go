@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/reconcile/rest"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 var service = rest.Service{

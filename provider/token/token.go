@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/sender"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // Provider is the [hookonce.Provider] for such a sender. Its secret is any long,

@@ -15,9 +15,9 @@ import (
 	"strings"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/setting"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/sender"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // A Provider is the [hookonce.Provider] for Twilio. Its secret is the account's

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/cli/demo/stage"
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // Print writes what the runs would do with e. Every text goes through hide first.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // A mistake is something that was typed wrongly. It is an [ops.ErrInvalid].

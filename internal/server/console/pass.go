@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // A pass is one way of a run through its flow. Each replay ends one and begins the next.

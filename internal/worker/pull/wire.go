@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/config/units"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/units"
 	"github.com/hookonce/hookonce/internal/worker"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookonce/hookonce/internal/config/setting"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 func TestNameIsSafeInPathsFlagsAndKeys(t *testing.T) {
