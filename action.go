@@ -90,11 +90,21 @@ func Snooze(d time.Duration) error { return &retry.Snooze{For: d} }
 // perform adapts an action to the worker.
 func (in *Inbox) perform(action Action) func(context.Context, store.Task) (json.RawMessage, error) {
 	return func(ctx context.Context, t store.Task) (json.RawMessage, error) {
+		defer in.hideInPanic()
 		output, err := action.Do(ctx, in.attemptOf(t))
 		if err != nil {
-			return nil, err
+			return nil, in.secrets.HideInError(err)
 		}
 		return worker.Encode(output)
+	}
+}
+
+// condition adapts a step's If to the worker.
+func (in *Inbox) condition(isWanted func(*Attempt) (bool, error)) func(store.Task) (bool, error) {
+	return func(t store.Task) (bool, error) {
+		defer in.hideInPanic()
+		wanted, err := isWanted(in.attemptOf(t))
+		return wanted, in.secrets.HideInError(err)
 	}
 }
 

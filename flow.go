@@ -112,7 +112,7 @@ func (in *Inbox) compileFlow(snap *snapshot, f Flow, check checker) {
 			step.Admits = pulled.AdmitsWorker
 		}
 		if s.If != nil {
-			step.If = func(t store.Task) (bool, error) { return s.If(in.attemptOf(t)) }
+			step.If = in.condition(s.If)
 		}
 		if s.Delay > 0 {
 			flow.Delays[s.Name] = s.Delay

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
 )
@@ -64,6 +65,7 @@ func (c Config) Check() error {
 type Inbox struct {
 	store     *store.Store
 	log       *slog.Logger
+	secrets   *secret.Set // Hidden in the log and in the errors of attempts.
 	memory    budget
 	work      worker.Config // Run adds the sources, flows and steps.
 	retention time.Duration
@@ -81,10 +83,12 @@ func New(s *Store, c Config) (*Inbox, error) {
 	if s == nil {
 		return nil, errors.New("the store is nil; open one with package sqlite or postgres")
 	}
-	log := cmp.Or(c.Logger, slog.Default())
+	log, secrets := secret.Guard(cmp.Or(c.Logger, slog.Default()))
+	addSecrets(secrets, c.Sources)
 	in := &Inbox{
 		store:       store.Unwrap(s),
 		log:         log,
+		secrets:     secrets,
 		work:        worker.Config{Grace: cmp.Or(c.Grace, 20*time.Second), Log: log},
 		retention:   c.Retention,
 		onDelivery:  c.OnDelivery,
@@ -156,6 +160,7 @@ func (in *Inbox) SetSecrets(source string, secrets []string) error {
 	if err != nil {
 		return err
 	}
+	in.secrets.Add(secrets...)
 	next := *old
 	next.verifiers, err = newVerifiers(old.provider, secrets)
 	if err != nil {

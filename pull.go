@@ -25,12 +25,17 @@ func (in *Inbox) WorkHandler() http.Handler {
 		Worker:   in.runningWorker,
 		Describe: in.describeTask,
 		Log:      in.log,
+		Secrets:  in.secrets,
 	})
 }
 
 func (in *Inbox) admitsWorker(q store.Queue, token string) bool {
 	admits := in.current.Load().steps[q].Admits
-	return admits != nil && admits(token)
+	if admits == nil || !admits(token) {
+		return false
+	}
+	in.secrets.Add(token) // The action keeps only a hash, and a worker's error may quote the token.
+	return true
 }
 
 func (in *Inbox) runningWorker() *worker.Worker {

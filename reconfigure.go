@@ -35,6 +35,7 @@ func (in *Inbox) SetFlows(flows []Flow) error {
 func (in *Inbox) Reconfigure(sources []Source, flows []Flow) error {
 	in.replacing.Lock()
 	defer in.replacing.Unlock()
+	addSecrets(in.secrets, sources)
 	next, err := in.compile(Config{Sources: sources, Flows: flows})
 	if err != nil {
 		return err

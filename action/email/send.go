@@ -182,7 +182,7 @@ func (s *server) finish(data io.Closer) error {
 func (s *server) failure(at stage, doing string, err error) error {
 	mark := markFor(at, err)
 	if !errors.Is(err, net.ErrClosed) {
-		err = errors.New(safetext.Line(safetext.Clip(s.hide(describe(err)), maxReply)))
+		err = errors.New(safetext.Line(safetext.Clip(s.secrets.Hide(describe(err)), maxReply)))
 	}
 	return mark(fmt.Errorf("%s: %s: %w", s.address, doing, err))
 }

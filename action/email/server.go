@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -15,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/hookonce/hookonce/internal/render"
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/setting"
 )
 
@@ -32,6 +32,7 @@ const (
 type server struct {
 	host, address  string
 	user, password string
+	secrets        *secret.Set
 	security       security
 	tls            *tls.Config
 	hello          string
@@ -50,6 +51,7 @@ func parseServer(text string, config *tls.Config) (*server, error) {
 		host:     u.Hostname(),
 		user:     u.User.Username(),
 		password: password,
+		secrets:  secret.Of(secret.InLogin(u)...),
 		tls:      cmp.Or(config.Clone(), &tls.Config{}),
 		dial:     (&net.Dialer{Timeout: connectWithin}).DialContext,
 	}
@@ -127,17 +129,4 @@ func defaultHello(hostname, senderDomain string) string {
 func isLoopback(host string) bool {
 	ip, _ := netip.ParseAddr(host)
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
-// hide takes the password out of what the server said, both plain and in the
-// base64 of a login.
-func (s *server) hide(said string) string {
-	if s.password == "" {
-		return said
-	}
-	encode := func(text string) string { return base64.RawStdEncoding.EncodeToString([]byte(text)) }
-	for _, secret := range []string{encode("\x00" + s.user + "\x00" + s.password), encode(s.password), s.password} {
-		said = strings.ReplaceAll(said, secret, "[hidden]")
-	}
-	return said
 }

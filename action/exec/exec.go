@@ -31,6 +31,7 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/render"
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/setting"
 )
 
@@ -50,6 +51,8 @@ type Config struct {
 	// Dir is the working directory. The default is this process's.
 	Dir string
 	// Env is the environment, as NAME=value. The default is what [Environ] returns.
+	// Errors show neither the passwords in its URLs, nor the values of variables with
+	// names such as API_TOKEN, DB_PASSWORD or STRIPE_KEY.
 	Env []string
 }
 
@@ -63,7 +66,10 @@ func Environ() []string {
 	})
 }
 
-type action struct{ Config }
+type action struct {
+	Config
+	secrets *secret.Set
+}
 
 // New returns an action that runs a command. Its default timeout is 10 minutes.
 func New(c Config) (hookonce.Action, error) {
@@ -81,7 +87,7 @@ func New(c Config) (hookonce.Action, error) {
 		c.Dir = dir
 		c.Env = append(slices.Clip(c.Env), "PWD="+c.Dir)
 	}
-	return action{Config: c}, nil
+	return action{Config: c, secrets: secret.Of(secret.InEnvironment(c.Env)...)}, nil
 }
 
 func (action) DefaultTimeout() time.Duration { return 10 * time.Minute }
@@ -114,7 +120,7 @@ func (x action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
 		return json.RawMessage(stdout.kept), nil
 	}
 	if said := stderr.String(); said != "" {
-		err = fmt.Errorf("%w: %s", err, said)
+		err = fmt.Errorf("%w: %s", err, x.secrets.Hide(said))
 	}
 	if cmd.ProcessState.ExitCode() == exitPermanent && ctx.Err() == nil {
 		return nil, hookonce.Permanent(err)

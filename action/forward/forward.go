@@ -147,7 +147,7 @@ func parseSecret(text string) (string, error) {
 func (x *action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
 	r, err := x.prepare(a)
 	if err != nil {
-		return nil, x.secrets.hideInTemplateError(err)
+		return nil, x.secrets.certain.HideInError(err)
 	}
 	reply, err := x.send(ctx, r)
 	if err != nil {
@@ -225,7 +225,7 @@ func (x *action) send(ctx context.Context, r *request) (*http.Response, error) {
 	if x.method != http.MethodPost {
 		doing = "sending a " + x.method
 	}
-	failure := fmt.Errorf("%s to %s: %w", doing, r.url.Host, x.secrets.hideInError(err))
+	failure := fmt.Errorf("%s to %s: %w", doing, r.url.Host, x.secrets.all.HideInError(err))
 	if !connected.Load() || isTLSAlert(err) {
 		return nil, retry.Unavailable(failure)
 	}

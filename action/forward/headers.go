@@ -64,7 +64,7 @@ func (h *headers) add(name, value string, s secrets) error {
 	}
 	t, err := render.ParseEscaped[render.Data](name, value, escapeControls)
 	if err != nil {
-		return fmt.Errorf("the value of %s: %w", name, s.hideInTemplateError(err))
+		return fmt.Errorf("the value of %s: %w", name, s.certain.HideInError(err))
 	}
 	h.templates[name] = t
 	return nil

@@ -74,7 +74,7 @@ func parsePermanent(listed []int) ([]int, error) {
 // excerpt returns the start of a reply as one harmless line.
 func (x *action) excerpt(body []byte) string {
 	// Hide secrets before cutting, which could leave half of one.
-	text := strings.TrimSpace(x.secrets.hide(string(body)))
+	text := strings.TrimSpace(x.secrets.all.Hide(string(body)))
 	if len(text) > maxExcerpt {
 		text = text[:maxExcerpt] + " …"
 	}

@@ -48,7 +48,7 @@ func parseTarget(text string, s secrets) (*target, error) {
 	}
 	t, err := render.ParseURL[render.Data]("url", rest, escapeValue)
 	if err != nil {
-		return nil, setting.Errorf("url", "%w", s.hideInTemplateError(err))
+		return nil, setting.Errorf("url", "%w", s.certain.HideInError(err))
 	}
 	pieces, _ := render.Constants(rest)
 	if _, err := parseURL(origin + strings.Join(pieces, "x")); err != nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/server/alert"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
@@ -108,10 +109,8 @@ func (t *testCommand) run(cmd *cobra.Command, args []string) error {
 	if err := t.outputs.Check(c.Flows); err != nil {
 		return usage("--output: %w", err)
 	}
-	hide, err := c.SecretHider()
-	if err != nil {
-		return err
-	}
+	hide := new(secret.Set)
+	c.AddSecretsTo(hide)
 	var events []hookonce.Event
 	if len(args) == 1 {
 		events, err = t.storedEvent(cmd, location(c.DB), args[0])

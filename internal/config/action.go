@@ -42,6 +42,7 @@ func (v value) joined() value {
 // output decides where something goes, steers says what it is, such as "a path".
 func (v value) template(ctx stepContext, steers string) string {
 	text := v.string()
+	v.mayHoldSecrets()
 	for _, field := range render.Fields(text) {
 		switch {
 		case field[0] == "Steps" && len(field) > 1 && !slices.Contains(ctx.earlier, field[1]):

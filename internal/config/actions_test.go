@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/render"
+	"github.com/hookonce/hookonce/internal/secret"
 )
 
 func flowOfOneStep(step string) string {
@@ -71,18 +72,21 @@ func TestVariablesOfAForwardAreSentAsTheyAreAndNeverShown(t *testing.T) {
 	}))
 	defer backend.Close()
 	t.Setenv("TOPIC_URL", backend.URL+"/private")
-	t.Setenv("KEY", "a{{{b")
+	t.Setenv("KEY", "a{{{bc")
 	t.Setenv("TOKEN", "letmein")
 	step := `forward: {url: "${TOPIC_URL}/{{ .Key }}", headers: {X-Key: "${KEY}"}, body: "token=${TOKEN}"}`
-	action := mustLoad(t, flowOfOneStep(step), Flags{}).Flows[0].Steps[0].Action
+	c := mustLoad(t, flowOfOneStep(step), Flags{})
+	action := c.Flows[0].Steps[0].Action
 
 	a := &hookonce.Attempt{Event: hookonce.Event{Key: "job_1"}}
-	if _, err := action.Do(t.Context(), a); err != nil || got != "/private/job_1 a{{{b" {
+	if _, err := action.Do(t.Context(), a); err != nil || got != "/private/job_1 a{{{bc" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	preview, err := action.(render.Previewer).Preview(a)
-	if err != nil || preview.Summary != "POST "+backend.URL+"/[hidden]/job_1" || preview.Body != "token=[hidden]" ||
-		!strings.Contains(fmt.Sprint(preview.Details), "{X-Key [hidden]}") {
+	var secrets secret.Set
+	c.AddSecretsTo(&secrets)
+	if err != nil || secrets.Hide(preview.Summary) != "POST ${TOPIC_URL}/job_1" || secrets.Hide(preview.Body) != "token=${TOKEN}" ||
+		!strings.Contains(secrets.Hide(fmt.Sprint(preview.Details)), "{X-Key ${KEY}}") {
 		t.Errorf("got %+v, %v", preview, err)
 	}
 }

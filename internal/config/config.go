@@ -56,10 +56,12 @@ type Config struct {
 	Handover        string           // The Unix socket at which listeners pass to a successor, if any.
 	Warnings        []string
 
-	// Shown holds the settings of each step, a line each, without secrets.
+	// Shown holds the settings of each step, a line each, without secrets. Under
+	// the name of a flow alone, it holds the conditions of its match.
 	Shown map[store.Queue][]string
 
 	flags       Flags
+	hidden      hidden
 	hasSettings bool    // The file has some.
 	previous    *Config // The one that this replaces, while it is being read.
 }
@@ -102,6 +104,8 @@ func loadAfter(previous *Config, f Flags) (*Config, error) {
 	top.done()
 	r.finish()
 	r.check(c.Inbox())
+	c.hidden = r.hidden
+	c.hideInShown()
 	c.Warnings = inOrder(r.warnings)
 	return c, r.err()
 }

@@ -73,6 +73,7 @@ func (c *Config) readFlow(v value) hookonce.Flow {
 	}
 	flow.Events = readEvents(in.need("events", `[job.completed], or ["*"] for all`), source.likelyTypes())
 	flow.Match = readMatch(in.get("match"))
+	c.noteMatch(flow.Name, in.get("match"))
 	flow.Serial = in.get("serial").selectors()
 	if serial := in.get("serial"); serial.kind == list && flow.Serial == nil {
 		serial.fail("serial is empty; say where the group is, as in body:data.customer, or leave it out")
@@ -119,6 +120,7 @@ func readMatch(v value) map[string]string {
 		if !entry.isSet() {
 			wanted[path] = "null"
 		}
+		entry.mayHoldSecrets()
 		entry.warnOfUnread()
 		if strings.HasPrefix(entry.text, "*") || strings.HasSuffix(entry.text, "*") {
 			entry.warn("match compares whole values, so the * in %s is taken as text", entry.name)

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"os"
-	"regexp"
 	"strings"
 
 	"github.com/hookonce/hookonce"
@@ -23,7 +21,6 @@ func readForward(in *section, ctx stepContext) builder {
 		Body:     body.template(ctx, ""),
 		Secret:   secret.secret(),
 		Headers:  map[string]string{},
-		Hide:     append(valuesOfVariables(url), valuesOfVariables(body)...),
 	}
 	warnOfBareVariable(url)
 	if render.IsTemplate(c.URL) {
@@ -36,7 +33,6 @@ func readForward(in *section, ctx stepContext) builder {
 	}
 	for _, header := range in.get("headers").entries() {
 		c.Headers[header.name] = readForwardHeader(header, ctx)
-		c.Hide = append(c.Hide, valuesOfVariables(header)...)
 	}
 	for _, status := range in.get("permanent").each() {
 		c.Permanent = append(c.Permanent, status.count(599))
@@ -47,7 +43,12 @@ func readForward(in *section, ctx stepContext) builder {
 // readForwardHeader returns a header's value as a template. Braces that come only
 // from a variable stay text, since a random token may hold them.
 func readForwardHeader(header value, ctx stepContext) string {
-	text := header.secret()
+	text := header.filled()
+	header.hideVariables()
+	header.hideTokens()
+	if onlyAVariable.MatchString(header.text) {
+		header.r.hidden.values = append(header.r.hidden.values, text)
+	}
 	warnOfBareVariable(header)
 	if render.IsTemplate(header.text) {
 		return header.template(ctx, "")
@@ -56,14 +57,4 @@ func readForwardHeader(header value, ctx stepContext) string {
 		header.warn("%s gets {{ … }} from a variable, and is sent as text; write a template in the file itself", header.name)
 	}
 	return strings.ReplaceAll(text, "{{", `{{ "{{" }}`)
-}
-
-var bracedName = regexp.MustCompile(`\$\{(\w+)`)
-
-// valuesOfVariables returns what the variables that v names hold.
-func valuesOfVariables(v value) (values []string) {
-	for _, match := range bracedName.FindAllStringSubmatch(v.text, -1) {
-		values = append(values, os.Getenv(match[1]))
-	}
-	return values
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -51,10 +53,38 @@ func (c *Config) noteSettings(q store.Queue, step value) {
 			}
 		}
 	}
+	c.show(q, lines)
+}
+
+// noteMatch keeps what may be shown of a flow's match.
+func (c *Config) noteMatch(flow string, match value) {
+	var conditions []string
+	for _, f := range match.fields {
+		wanted := cmp.Or(f.value.text, "null")
+		if secret.IsName(f.name) && !onlyAVariable.MatchString(wanted) {
+			wanted = secret.Hidden
+		}
+		conditions = append(conditions, strings.TrimPrefix(f.name, "$.")+" is "+wanted)
+	}
+	c.show(store.Queue{Flow: flow}, conditions)
+}
+
+func (c *Config) show(q store.Queue, lines []string) {
 	if c.Shown == nil {
 		c.Shown = map[store.Queue][]string{}
 	}
 	c.Shown[q] = lines
+}
+
+// hideInShown is for a secret that is written out in a harmless setting too.
+func (c *Config) hideInShown() {
+	var secrets secret.Set
+	c.AddSecretsTo(&secrets)
+	for _, lines := range c.Shown {
+		for i, line := range lines {
+			lines[i] = secrets.Hide(line)
+		}
+	}
 }
 
 func showSetting(name string, n *node) string {

@@ -22,6 +22,7 @@ func (s *Server) Reload() {
 		s.refuseReload(err)
 		return
 	}
+	next.AddSecretsTo(s.secrets)
 	certificate, err := loadCertificate(next.TLSCert, next.TLSKey)
 	if err != nil {
 		s.log.Error("could not reload the certificate, so the old one stays, as do all other settings", "error", err)

@@ -15,6 +15,7 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/server/alert"
 	"github.com/hookonce/hookonce/internal/server/conns"
 	"github.com/hookonce/hookonce/internal/server/handover"
@@ -26,6 +27,7 @@ import (
 type Server struct {
 	config  *config.Config // As it was at the start.
 	log     *slog.Logger
+	secrets *secret.Set // Shared with the inbox.
 	ops     ops.Ops
 	inbox   *hookonce.Inbox
 	monitor *traffic.Monitor
@@ -48,7 +50,9 @@ type Server struct {
 
 // New prepares a server on an open store, and binds its addresses.
 func New(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
-	s := &Server{config: c, log: log, ops: ops.On(opened), alertsChanged: make(chan struct{}, 1)}
+	log, secrets := secret.Guard(log)
+	c.AddSecretsTo(secrets)
+	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened), alertsChanged: make(chan struct{}, 1)}
 	s.current.Store(c)
 	s.monitor = traffic.New(s.ops)
 	s.metrics = metrics.New(s.ops)

@@ -13,11 +13,12 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
 // Print writes what the runs would do with e. Every text goes through hide first.
-func Print(w io.Writer, e hookonce.Event, runs []Run, hide *strings.Replacer) error {
+func Print(w io.Writer, e hookonce.Event, runs []Run, hide *secret.Set) error {
 	p := printer{event: e, hide: hide}
 	p.line(0, "Event %s from %s, of type %s", e.Key, e.Source, cmp.Or(e.Type, "-"))
 	if event.Fields(e.ContentType, e.Body) == nil {
@@ -36,13 +37,13 @@ func Print(w io.Writer, e hookonce.Event, runs []Run, hide *strings.Replacer) er
 
 type printer struct {
 	event hookonce.Event
-	hide  *strings.Replacer
+	hide  *secret.Set
 	text  strings.Builder
 }
 
 // line adds one line, whatever the arguments hold.
 func (p *printer) line(depth int, format string, args ...any) {
-	text := safetext.Line(p.hide.Replace(fmt.Sprintf(format, args...)))
+	text := safetext.Line(p.hide.Hide(fmt.Sprintf(format, args...)))
 	p.text.WriteString(strings.TrimRight(strings.Repeat("  ", depth)+text, " ") + "\n")
 }
 
@@ -117,7 +118,7 @@ func (p *printer) preview(preview render.Preview) {
 // quote marks each line of a text, so that none can pass for a line of the report.
 func (p *printer) quote(text string) {
 	// A secret may have several lines, so it is hidden before they are parted.
-	for line := range strings.Lines(p.hide.Replace(text)) {
+	for line := range strings.Lines(p.hide.Hide(text)) {
 		p.text.WriteString(strings.TrimRight("    | "+safetext.Line(strings.TrimRight(line, "\r\n")), " ") + "\n")
 	}
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -80,6 +81,20 @@ type flowView struct {
 	IsGone bool
 	Button pauseButton
 	Line   []stepView
+	// Conditions describes its match.
+	Conditions []string
+}
+
+// describeMatch describes a flow's match as this node's file has it. The values in the store may
+// have come from variables that hold secrets, so of another node's flow only the paths are shown.
+func describeMatch(flow store.Flow, settings map[store.Queue][]string) []string {
+	conditions, isOwn := settings[store.Queue{Flow: flow.Name}]
+	if !isOwn {
+		for _, path := range slices.Sorted(maps.Keys(flow.Match)) {
+			conditions = append(conditions, path+" matches")
+		}
+	}
+	return conditions
 }
 
 // A flowsPage is the data of the page of flows.
@@ -110,7 +125,8 @@ func (c console) flows(_ http.ResponseWriter, r *http.Request) (*view, error) {
 			flow, found := flows.Find(step.Flow)
 			flow.Name = step.Flow
 			button := newPauseButton(store.Queue{Flow: step.Flow}, w.Pauses, here)
-			data.Flows = append(data.Flows, flowView{Flow: flow, IsGone: !found, Button: button})
+			conditions := describeMatch(flow, settings)
+			data.Flows = append(data.Flows, flowView{Flow: flow, IsGone: !found, Button: button, Conditions: conditions})
 		}
 		step.Pace = paces[step.Queue]
 		step.Settings = settings[step.Queue]

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	// Describe returns all of a task but its lease.
 	Describe func(store.Task) (Task, error)
 	Log      *slog.Logger
+	// Secrets are hidden in the errors that workers report.
+	Secrets *secret.Set
 }
 
 type routes struct {
@@ -50,7 +53,8 @@ type call struct {
 func Handler(c Config) http.Handler {
 	rs := &routes{Config: c}
 	mux := http.NewServeMux()
-	for verb, serve := range map[string]func(*call) error{"claim": rs.claim, "renew": renew, "done": done, "fail": fail} {
+	verbs := map[string]func(*call) error{"claim": rs.claim, "renew": renew, "done": done, "fail": rs.fail}
+	for verb, serve := range verbs {
 		mux.HandleFunc("POST "+Prefix+"{flow}/{step}/"+verb, func(w http.ResponseWriter, r *http.Request) {
 			c := &call{ResponseWriter: w, request: r, queue: store.Queue{Flow: r.PathValue("flow"), Step: r.PathValue("step")}}
 			if err := rs.serve(c, serve); err != nil {

@@ -123,7 +123,7 @@ func done(c *call) error {
 	return c.confirm(c.worker.Done(c.request.Context(), receipt, output))
 }
 
-func fail(c *call) error {
+func (rs *routes) fail(c *call) error {
 	var body Failure
 	if err := c.read(&body); err != nil {
 		return err
@@ -133,7 +133,7 @@ func fail(c *call) error {
 		return err
 	}
 	cause := &retry.Failure{Err: errors.New(body.Error), Permanent: body.Permanent, After: time.Duration(body.RetryAfter)}
-	return c.confirm(c.worker.Fail(c.request.Context(), receipt, cause))
+	return c.confirm(c.worker.Fail(c.request.Context(), receipt, rs.Secrets.HideInError(cause)))
 }
 
 // confirm answers 204 unless there is an error, which it returns.
