@@ -34,11 +34,7 @@ type refusal struct {
 	cause  error
 }
 
-var (
-	errSlowCommit = errors.New("the store did not commit in time")
-
-	outcomes = map[store.Outcome]Outcome{store.Accepted: Accepted, store.Duplicate: Duplicate, store.Conflict: Conflict}
-)
+var outcomes = map[store.Outcome]Outcome{store.Accepted: Accepted, store.Duplicate: Duplicate, store.Conflict: Conflict}
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
@@ -106,7 +102,7 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, start time.Tim
 	// The request's context is not used: a sender that hangs up has still delivered.
 	// If the body took most of the time allowed, the commit still gets a seventh of it.
 	left := max(s.commitWithin-time.Since(start), s.commitWithin/7)
-	ctx, cancel := context.WithTimeoutCause(context.Background(), left, errSlowCommit)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), left, store.ErrSlowCommit)
 	defer cancel()
 	offers := make([]store.NewEvent, len(events))
 	for i, e := range events {

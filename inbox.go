@@ -50,7 +50,6 @@ type Config struct {
 	// OnReconcile is called after each pass that this inbox makes for a source with [Source.Reconcile].
 	OnReconcile func(ReconcileReport)
 	// OnCommit is called with the time that each of the store's shared commits took.
-	// A store has one such hook: that of the last inbox to set one.
 	OnCommit func(time.Duration)
 }
 
@@ -69,6 +68,7 @@ type Inbox struct {
 	memory    budget
 	work      worker.Config // Run adds the sources, flows and steps.
 	retention time.Duration
+	waits     waitStopper
 
 	onDelivery  func(DeliveryReport)
 	onReconcile func(ReconcileReport)
@@ -77,6 +77,9 @@ type Inbox struct {
 	replacing sync.Mutex // Held while the next snapshot is made from the current one.
 	runners   []*runner  // Guarded by replacing.
 }
+
+// configureWithin is how long the store has to take note of a configuration.
+const configureWithin = 30 * time.Second
 
 // New checks c and returns an inbox on s. Its error holds a [ConfigError] for every mistake in c.
 func New(s *Store, c Config) (*Inbox, error) {
@@ -98,11 +101,16 @@ func New(s *Store, c Config) (*Inbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), configureWithin)
+	defer cancel()
+	if err := in.store.ReplacePredecessor(ctx); err != nil {
+		return nil, err
+	}
 	in.current.Store(snap)
 	for _, source := range snap.sources {
 		in.memory.fit(source.maxBody)
 	}
-	in.store.SetSources(func() store.Sources { return in.current.Load().expectable() })
+	in.store.AddSources(func() store.Sources { return in.current.Load().expectable() })
 	if c.OnAttempt != nil {
 		in.work.Observe = func(q store.Queue, a store.Attempt) { c.OnAttempt(attemptReport(q, a)) }
 	}
@@ -185,10 +193,10 @@ func (in *Inbox) Run(ctx context.Context) error {
 		background.Go(func() { in.prune(ctx) })
 	}
 	background.Go(func() { in.reconcileAll(ctx, r.changed) })
-	in.store.ResumeWaits()
+	stopWaits := in.waits.allow()
 	background.Go(func() {
 		<-ctx.Done()
-		in.store.StopWaits()
+		stopWaits()
 	})
 	r.worker.Run(ctx)
 	return nil

@@ -55,8 +55,10 @@ func (s *source) inherit(old *source) {
 	if old.logs != nil {
 		s.logs = old.logs
 	}
-	if s.jobs != nil && reflect.DeepEqual(s.reconcileWith, old.reconcileWith) &&
-		reflect.DeepEqual(s.provider, old.provider) {
+	reconcilesAlike := reflect.DeepEqual(s.reconcileWith, old.reconcileWith) &&
+		reflect.DeepEqual(s.provider, old.provider) &&
+		s.takesDeliveries() == old.takesDeliveries() // A source that takes none gives webhooks no grace.
+	if s.jobs != nil && reconcilesAlike {
 		s.jobs = old.jobs // It knows how long the provider has asked to be left alone.
 	}
 }

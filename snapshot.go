@@ -63,7 +63,7 @@ func (in *Inbox) withFlows(sources map[string]*source, flows []Flow, check check
 }
 
 func (snap *snapshot) work() worker.Work {
-	return worker.Work{Sources: snap.sourcesInUse(), Flows: snap.flows, Steps: snap.steps}
+	return worker.Work{Sources: snap.sourcesInUse(), Flows: snap.flows, Steps: snap.steps, Expectable: snap.expectable()}
 }
 
 // withSource returns a copy of snap in which s replaces the source of its name.

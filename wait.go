@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
@@ -32,7 +33,8 @@ var ErrStopped = store.ErrWaitsStopped
 
 // Wait returns once a source has an event with the key, and none of its runs is waiting
 // or running. If flows are named, only their runs matter. A run that is dead or skipped
-// ends the wait too, and is no error. The key may also be the id of a job that is expected.
+// ends the wait too, as does one that no node can do, and is no error. The key may also
+// be the id of a job that is expected.
 //
 // If ctx ends or the inbox stops first, Wait returns the cause, with the result as it
 // stands. It holds no connection to the store, and 10,000 calls may wait at a time.
@@ -46,8 +48,12 @@ func (in *Inbox) Wait(ctx context.Context, source, key string, flows ...string) 
 			return Result{}, err
 		}
 	}
-	name := store.Name{Source: source, Key: event.TypedKey(key)}
-	waited, err := in.store.Wait(ctx, store.WaitRequest{Name: name, Flows: flows})
+	waited, err := in.store.Wait(ctx, store.WaitRequest{
+		Name:     store.Name{Source: source, Key: event.TypedKey(key)},
+		Flows:    flows,
+		OwnFlows: snap.flows,
+		Stop:     in.waits.stopped(),
+	})
 	if err != nil {
 		return Result{}, err
 	}
@@ -75,4 +81,41 @@ func resultOf(d *store.EventDetail) Result {
 		result.Runs[r.Flow] = RunResult{State: string(r.State), Step: r.Step, Error: r.Error, Outputs: r.Outputs}
 	}
 	return result
+}
+
+// A waitStopper ends the waits of one inbox when that stops running.
+type waitStopper struct {
+	mu        sync.Mutex
+	running   int           // Calls of Run whose contexts have not ended.
+	stop      chan struct{} // Closed when the last of them has.
+	isStopped bool
+}
+
+// stopped returns the channel that ends a wait which begins now.
+func (w *waitStopper) stopped() <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stop == nil {
+		w.stop = make(chan struct{})
+	}
+	return w.stop
+}
+
+// allow lets calls wait until stop is called.
+func (w *waitStopper) allow() (stop func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stop == nil || w.isStopped {
+		w.stop = make(chan struct{})
+		w.isStopped = false
+	}
+	w.running++
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.running--; w.running == 0 {
+			close(w.stop)
+			w.isStopped = true
+		}
+	}
 }

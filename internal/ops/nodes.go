@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // silentAfter leaves a heartbeat a moment to be committed.
-const silentAfter = store.Heartbeat + 2*time.Second
+var silentAfter = timing.Heartbeat + 2*time.Second
 
 // Nodes is what is known of the servers of a store.
 type Nodes struct {

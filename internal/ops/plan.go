@@ -115,7 +115,7 @@ func targetOf(e Event, r Run) Target {
 	lease := store.Lease{RunID: store.RunID{Event: e.ID, Flow: r.Flow}, Token: r.Token}
 	return Target{
 		Source: e.Source, Key: e.Key, Flow: r.Flow, Step: r.Step, State: r.State,
-		counted: store.CountedRun{Lease: lease, State: r.State},
+		counted: store.CountedRun{Lease: lease, Of: store.Name{Source: e.Source, Key: e.Key}, State: r.State},
 	}
 }
 

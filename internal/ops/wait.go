@@ -135,3 +135,6 @@ func checkAwaited(v store.View, r WaitRequest, sourceIsKnown bool) error {
 	}
 	return nil
 }
+
+// StopWaits ends every wait on the store, for a server that is shutting down.
+func (o Ops) StopWaits() { o.store.StopWaits() }

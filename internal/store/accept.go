@@ -77,6 +77,9 @@ func (o *offer) route(c *cluster) {
 	}
 }
 
+// ErrSlowCommit is the cause to give a context whose timeout means that the store is too slow to take deliveries.
+var ErrSlowCommit = errors.New("the store did not commit in time")
+
 var errKeyLocked = fmt.Errorf("%w on this key's event", ErrLocked)
 
 // Accept stores each event whose key is new, together with its runs. A webhook
@@ -99,7 +102,7 @@ func (s *Store) Accept(ctx context.Context, events ...NewEvent) ([]Outcome, erro
 		}
 		return nil
 	})
-	if !errors.Is(err, context.Canceled) {
+	if ctx.Err() == nil || errors.Is(context.Cause(ctx), ErrSlowCommit) { // Any other end of ctx is the caller's affair.
 		s.noteAccept(err)
 	}
 	if err != nil {

@@ -18,7 +18,7 @@ type Bulk struct {
 	Table string // For all kinds but a lookup.
 	Set   string // For an update.
 	Where string // For an update or a delete. It finds the rows by an index.
-	Guard string // For an update, if set. A row that is found is changed only if it meets this too.
+	Guard string // For an insert or an update, if set. A row is written only if it meets this.
 	Query string // For a lookup.
 	// SkipLocked makes an update pass over rows that another session has locked.
 	SkipLocked bool

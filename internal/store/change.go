@@ -76,6 +76,7 @@ func (c *Change) fields() []any {
 // has no state if the flow has never run for the event.
 type CountedRun struct {
 	Lease
+	Of    Name   // Its event.
 	State State  `db:"state"`
 	Group string `db:"grp"` // For a replay: the group that the run will join.
 }
@@ -149,13 +150,21 @@ func (s *Store) DropChange(ctx context.Context, id string) error {
 // that has been left out of it so far.
 func (s *Store) CountRuns(ctx context.Context, id string, runs []CountedRun, passedOver map[string]int) error {
 	rows := make([]countedRow, len(runs))
+	events := make([]Ref, len(runs))
 	for i, run := range runs {
 		rows[i] = countedRow{Change: id, CountedRun: run}
+		events[i] = Ref{ID: run.Event, Name: run.Of}
 	}
 	return s.write(ctx, func(t *txn) error {
+		if err := checkRefs(t, events); err != nil {
+			return err
+		}
 		insertCounted.send(t, rows, nil)
-		_, err := t.Exec(`UPDATE changes SET runs = runs + ?, runs_left = runs_left + ?, passed_over = ? WHERE id = ?`,
+		updated, err := t.Exec(`UPDATE changes SET runs = runs + ?, runs_left = runs_left + ?, passed_over = ? WHERE id = ?`,
 			len(runs), len(runs), object(passedOver), id)
+		if err == nil && updated == 0 {
+			return ErrNoChange
+		}
 		return err
 	})
 }

@@ -39,6 +39,9 @@ type target struct {
 		state    State
 		waitsFor Wait
 		dueAt    time.Time
+		attempts int
+		triedAt  time.Time
+		worker   string
 	}
 }
 
@@ -92,8 +95,8 @@ func (step *changeStep) apply(t *txn) error {
 
 var (
 	findGroups = lookup[RunID](`SELECT grp FROM runs WHERE ` + isRun)
-	lockRuns   = lookup[RunID](`SELECT token, step, state, waits_for, due_at, grp, turn FROM runs
-		WHERE ` + isRun + ` FOR UPDATE SKIP LOCKED`)
+	lockRuns   = lookup[RunID](`SELECT token, step, state, waits_for, due_at, grp, turn, attempts, tried_at, worker
+		FROM runs WHERE ` + isRun + ` FOR UPDATE SKIP LOCKED`)
 	// Retention locks the body that it removes, so no replay is left without one.
 	lockBodies = lookup[RunID](`SELECT event_id FROM bodies WHERE event_id = :event_id FOR UPDATE`)
 )
@@ -131,7 +134,8 @@ func lockTargets(t *txn, change string) ([]*target, error) {
 	lockRuns.send(t, ids, func(i int, row Row) error {
 		targets[i].locked = true
 		now := &targets[i].now
-		return row.Scan(&now.token, &now.step, &now.state, &now.waitsFor, Time(&now.dueAt), &now.Group, &now.Position)
+		return row.Scan(&now.token, &now.step, &now.state, &now.waitsFor, Time(&now.dueAt), &now.Group, &now.Position,
+			&now.attempts, Time(&now.triedAt), &now.worker)
 	})
 	return targets, t.Flush()
 }

@@ -12,7 +12,8 @@ const clockSlack = time.Minute
 // MendFutureTimes brings back the unfinished runs that were last written at a time
 // which is yet to come, and returns how many there were. A waiting run keeps the
 // wait that it was given. A running one, whose lease cannot be longer than term,
-// gets a few seconds in which a living holder renews it.
+// gets a few seconds in which a living holder renews it. An open expectation gets
+// its whole time again, from now.
 func (s *Store) MendFutureTimes(ctx context.Context, term time.Duration) (mended int, err error) {
 	status, err := s.QueueStatus(ctx)
 	if err != nil {
@@ -30,7 +31,59 @@ func (s *Store) MendFutureTimes(ctx context.Context, term time.Duration) (mended
 			}
 		}
 	}
-	return mended, nil
+	for {
+		n, err := s.mendExpectations(ctx)
+		mended += n
+		if err != nil || n == 0 {
+			return mended, err
+		}
+	}
+}
+
+type retimedRow struct {
+	Job
+	CreatedAt time.Time `db:"created_at"`
+	Deadline  time.Time `db:"deadline"`
+}
+
+var retimeExpectations = newStatement[retimedRow](Bulk{
+	Kind: Update, Table: "expectations", Set: `created_at = :created_at, deadline = :deadline, check_at = :deadline`,
+	Where: isJob,
+})
+
+// mendExpectations mends some of the open expectations that were made, or last looked into, in the future.
+func (s *Store) mendExpectations(ctx context.Context) (mended int, err error) {
+	jobs, err := Read(ctx, s, func(v View) ([]Job, error) {
+		horizon := v.Now().Add(clockSlack).UnixMicro()
+		return Select(v.tx, `SELECT source, id FROM expectations
+			WHERE check_at > ? AND (created_at > ? OR check_at > deadline) LIMIT 1000`, []any{horizon, horizon},
+			func(job *Job) []any { return []any{&job.Source, &job.ID} })
+	})
+	if err != nil || len(jobs) == 0 {
+		return 0, err
+	}
+	defer Yield(ctx, time.Now())
+	return len(jobs), s.write(ctx, func(t *txn) error {
+		found, err := lockExpectations(t, jobs)
+		var open []*expectation
+		for _, job := range jobs {
+			if x := found[job]; x != nil && x.State == Open {
+				open = append(open, x)
+			}
+		}
+		deleteExpectationLabels.send(t, expectationLabelRows(open), nil) // Their index holds the time of making.
+		rows := make([]retimedRow, len(open))
+		for i, x := range open {
+			if ahead := x.CreatedAt.Sub(t.Now()); ahead > 0 {
+				x.CreatedAt = x.CreatedAt.Add(-ahead)
+				x.Deadline = x.Deadline.Add(-ahead)
+			}
+			rows[i] = retimedRow{Job: x.Job, CreatedAt: x.CreatedAt, Deadline: x.Deadline}
+		}
+		retimeExpectations.send(t, rows, nil)
+		insertExpectationLabels.send(t, expectationLabelRows(open), nil)
+		return err
+	})
 }
 
 // A futureRun is a run with times from before the clock was put back.

@@ -16,27 +16,13 @@ type cluster struct {
 	own           *ownFlows
 }
 
-// A nodeSighting is what a transaction reads of one node.
-type nodeSighting struct {
-	about  string
-	seenAt time.Time
-}
-
-// sendForNodes asks which nodes are running. The transaction fails if a later
-// version of Hookonce has shut this one out of the store.
+// sendForNodes asks for the announcements of all nodes.
 func (t *txn) sendForNodes() {
-	const query = `SELECT c.oldest, coalesce(n.about, ''), n.seen_at FROM compatibility c LEFT JOIN nodes n ON true`
-	t.SendQuery(query, func(row Row) error {
-		var oldestFormat int
-		var node nodeSighting
-		if err := row.Scan(&oldestFormat, &node.about, Time(&node.seenAt)); err != nil {
-			return err
-		}
-		if oldestFormat > Format {
-			return shutOut(oldestFormat)
-		}
-		t.nodes = append(t.nodes, node)
-		return nil
+	t.SendQuery(`SELECT about FROM nodes UNION ALL SELECT ''`, func(row Row) error {
+		var about string
+		err := row.Scan(&about)
+		t.nodes = append(t.nodes, about)
+		return err
 	})
 }
 
@@ -55,20 +41,14 @@ func (t *txn) cluster() *cluster {
 	}
 	t.seen = t.lastCluster.Load()
 	if t.awaitNodes() == nil { // Otherwise the transaction fails, whatever it is told here.
-		t.seen = clusterOf(t.nodes, t.ownFlows, t.Now(), t.seen)
+		t.seen = clusterOf(t.nodes, t.ownFlows, t.seen)
 		t.lastCluster.Store(t.seen)
 	}
 	return t.seen
 }
 
 // clusterOf returns last if no node has changed since that was made.
-func clusterOf(nodes []nodeSighting, own *ownFlows, now time.Time, last *cluster) *cluster {
-	var announcements []string
-	for _, node := range nodes {
-		if isAlive(node.seenAt, now) {
-			announcements = append(announcements, node.about)
-		}
-	}
+func clusterOf(announcements []string, own *ownFlows, last *cluster) *cluster {
 	slices.Sort(announcements)
 	if own == last.own && slices.Equal(announcements, last.announcements) {
 		return last
@@ -78,7 +58,7 @@ func clusterOf(nodes []nodeSighting, own *ownFlows, now time.Time, last *cluster
 	for _, about := range announcements {
 		// One damaged row must not stop every write. Its node writes it again soon.
 		var n Node
-		if decode(about, &n) == nil && !n.Stopped {
+		if decode(about, &n) == nil && n.offersFlows() {
 			c.flows = append(c.flows, own.of(n)...)
 		}
 	}

@@ -14,7 +14,7 @@ type Contact struct {
 
 // IsRecent reports whether the worker counts as still there.
 func (c Contact) IsRecent(now time.Time) bool {
-	return !c.AskedAt.IsZero() && isAlive(c.AskedAt, now)
+	return !c.AskedAt.IsZero() && isRecent(c.AskedAt, now)
 }
 
 func contactSetting(q Queue) string { return "worker of " + q.String() }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // ErrCopied is returned by [Copy] when an earlier call has done its work.
@@ -79,7 +81,7 @@ func takeCensus(tx Tx, role string) (census, error) {
 	}
 	if published.Live > 0 {
 		return c, fmt.Errorf("a server is running on the %s; stop it first (one that was killed counts for %v more)",
-			role, goneAfter)
+			role, timing.NodeTimeout)
 	}
 	for _, table := range Tables {
 		var rows int64

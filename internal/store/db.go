@@ -95,5 +95,5 @@ var (
 // IsStoreFault reports whether err would meet any write, as opposed to one that
 // touches a certain row.
 func IsStoreFault(err error) bool {
-	return err != nil && !errors.Is(err, ErrLocked) && !errors.Is(err, ErrBadData)
+	return err != nil && !errors.Is(err, ErrLocked) && !errors.Is(err, ErrBadData) && !errors.Is(err, ErrLeaseLost)
 }

@@ -96,6 +96,13 @@ func unsettledRuns(tx Tx, events []Ref, locking string) ([]CountedRun, error) {
 	in, args := inEvents(events)
 	runs, err := Select(tx, `SELECT event_id, flow, token, state FROM runs WHERE event_id `+in+locking, args,
 		func(r *CountedRun) []any { return []any{&r.Event, &r.Flow, &r.Token, &r.State} })
+	names := map[int64]Name{}
+	for _, e := range events {
+		names[e.ID] = e.Name
+	}
+	for i := range runs {
+		runs[i].Of = names[runs[i].Event]
+	}
 	return slices.DeleteFunc(runs, func(r CountedRun) bool { return r.State == Done || r.State == Skipped }), err
 }
 
@@ -117,6 +124,9 @@ type erasure struct {
 }
 
 func (e *erasure) apply(t *txn) error {
+	if err := checkRefs(t, e.events); err != nil {
+		return err
+	}
 	if err := e.removeExpectations(t); err != nil {
 		return err
 	}
@@ -124,9 +134,6 @@ func (e *erasure) apply(t *txn) error {
 		return err
 	}
 	if err := e.removeLabels(t); err != nil {
-		return err
-	}
-	if err := e.closeCutOffAttempts(t); err != nil {
 		return err
 	}
 
@@ -198,23 +205,6 @@ func (e *erasure) removeLabels(t *txn) error {
 	deleteLabels.send(t, rows, nil)
 	_, err = t.Exec(`UPDATE events SET labels = '{}', erased_at = coalesce(erased_at, ?) WHERE id `+in,
 		append([]any{t.Now().UnixMicro()}, args...)...)
-	return err
-}
-
-// closeCutOffAttempts records the last attempt of each skipped run, unless it has a record. The step
-// may still be running, and as a lease keeps its first record, its error then cannot be stored.
-// A run whose body is gone ended long ago, and has lost its attempts.
-func (e *erasure) closeCutOffAttempts(t *txn) error {
-	in, args := inEvents(e.events)
-	rows, err := Select(t, `SELECT r.event_id, r.flow, r.token - 1, r.step, r.attempts, r.tried_at, r.worker
-		FROM runs r JOIN bodies b ON b.event_id = r.event_id
-		WHERE r.state = 'skipped' AND r.attempts > 0 AND r.event_id `+in, args,
-		func(a *attemptRow) []any {
-			a.Outcome = AttemptCutOff
-			a.Error = ErasedError
-			return []any{&a.Event, &a.Flow, &a.Token, &a.Step, &a.Number, Time(&a.StartedAt), &a.Worker}
-		})
-	insertAttempts.send(t, rows, nil)
 	return err
 }
 

@@ -21,16 +21,17 @@ type Source struct {
 	CanAsk   bool     `json:"can_ask,omitempty"` // It has a key to the provider's API.
 }
 
-// SetSources has get asked for the sources of the inbox in this process. They count
-// from the start, before the inbox has announced them.
-func (s *Store) SetSources(get func() Sources) { s.ownSources.Store(&get) }
+// AddSources registers a function that lists the sources of an inbox in this process.
+// They count from the start, before the inbox has announced them.
+func (s *Store) AddSources(list func() Sources) { s.ownSources.add(list) }
 
-// OwnSources returns the sources of the inbox in this process, if there is one.
+// OwnSources returns the sources of all the inboxes in this process.
 func (s *Store) OwnSources() Sources {
-	if get := s.ownSources.Load(); get != nil {
-		return (*get)()
+	all := Sources{}
+	for _, list := range s.ownSources.all() {
+		maps.Copy(all, list())
 	}
-	return nil
+	return all
 }
 
 // A NewExpectation is an expectation on offer.

@@ -117,7 +117,7 @@ func advanceAll(t *txn, results []*finishing) error {
 	if err := t.Flush(); err != nil {
 		return err
 	}
-	return leaveGroups(t, ended, t.Now())
+	return leaveGroups(t, ended)
 }
 
 // settleAll leaves runs at their steps.

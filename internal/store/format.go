@@ -4,23 +4,27 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // Format is the format of the stores that this version makes. Each driver has a
 // migration for every format up to it.
-const Format = 2
+const Format = 3
 
-// ErrNoStore is returned when a store that has to exist does not.
-var ErrNoStore = errors.New("there is no store")
+var (
+	// ErrNoStore is returned when a store that has to exist does not.
+	ErrNoStore = errors.New("there is no store")
+	// ErrOlderNode is returned when a store needs a migration, and an older version is still running on it.
+	ErrOlderNode = errors.New("a node of an older Hookonce is running on the store")
+)
 
 // Pending returns the scripts that bring a store of the given format up to date.
 // Migrations holds one file for each format, numbered from 1.
-//
-// A store of a later format needs none if it says that this version may still use
-// it, which is what lets an upgrade be rolled back. Otherwise it is an error.
-func Pending(tx Tx, migrations fs.FS, format int) ([]string, error) {
+func Pending(migrations fs.FS, format int) ([]string, error) {
 	if format < 0 || format > Format {
-		return nil, checkLaterFormat(tx, format)
+		return nil, fmt.Errorf("the store has format %d, and this Hookonce knows formats up to %d; use a newer Hookonce",
+			format, Format)
 	}
 	names, err := fs.Glob(migrations, "migrations/*.sql")
 	if err != nil {
@@ -37,18 +41,16 @@ func Pending(tx Tx, migrations fs.FS, format int) ([]string, error) {
 	return scripts, nil
 }
 
-func checkLaterFormat(tx Tx, format int) error {
-	var oldest int
-	found, err := Get(tx, `SELECT oldest FROM compatibility WHERE format = ?`, []any{format}, &oldest)
-	if err == nil && found && oldest <= Format {
+// CheckMayMigrate returns an [ErrOlderNode] if a node is running on a store of an older
+// format. After the migration that node could not record the steps that it has begun.
+func CheckMayMigrate(tx Tx, format int) error {
+	if format == 0 || format == Format {
 		return nil
 	}
-	return fmt.Errorf("the store has format %d, and this Hookonce knows formats up to %d; use a newer Hookonce",
-		format, Format)
-}
-
-// shutOut is the error of a running node whose store has been upgraded under it.
-func shutOut(oldest int) error {
-	return fmt.Errorf("the store has been upgraded, and needs format %d or later; this Hookonce has format %d, "+
-		"so use a newer Hookonce", oldest, Format)
+	heartbeats, err := View{tx: tx}.Heartbeats()
+	if err != nil || len(heartbeats) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w, which must be upgraded from format %d to %d; stop that node first "+
+		"(one that was killed counts as running for %v more)", ErrOlderNode, format, Format, timing.NodeTimeout)
 }

@@ -106,17 +106,16 @@ func joinGroups(t *txn, runs []startRow) error {
 }
 
 // leaveGroups takes runs that are done out of their groups, which the caller has
-// locked. The run that is then first in a group is due at notBefore.
-func leaveGroups(t *txn, leaving []turnRow, notBefore time.Time) error {
+// locked. The run that is then first in a group gets its turn.
+func leaveGroups(t *txn, leaving []turnRow) error {
 	next, err := takeOutOfGroups(t, leaving)
-	giveTurns(t, next, func(groupID) time.Time { return notBefore })
+	giveTurns(t, next)
 	return err
 }
 
 // A heldRun is first in its group, and has not been given its turn yet.
 type heldRun struct {
 	RunID
-	group        groupID
 	step         string
 	delayedUntil time.Time
 }
@@ -132,7 +131,7 @@ func takeOutOfGroups(t *txn, leaving []turnRow) ([]heldRun, error) {
 	groups := groupsOf(leaving)
 	var next []heldRun
 	findFirstRuns.send(t, groups, func(i int, row Row) error {
-		run := heldRun{RunID: RunID{Flow: groups[i].Flow}, group: groups[i]}
+		run := heldRun{RunID: RunID{Flow: groups[i].Flow}}
 		var arrivedAt time.Time
 		var waitsFor Wait
 		err := row.Scan(&run.Event, &run.step, Time(&arrivedAt), Time(&run.delayedUntil), &waitsFor)
@@ -150,11 +149,11 @@ func takeOutOfGroups(t *txn, leaving []turnRow) ([]heldRun, error) {
 	return next, err
 }
 
-// giveTurns makes each run due at its group's notBefore, or else when its delay ends.
-func giveTurns(t *txn, runs []heldRun, notBefore func(groupID) time.Time) {
+// giveTurns makes each run due now, or when its delay ends.
+func giveTurns(t *txn, runs []heldRun) {
 	rows := make([]releaseRow, len(runs))
 	for i, run := range runs {
-		row := releaseRow{RunID: run.RunID, DueAt: notBefore(run.group), Since: t.Now(), At: t.Now()}
+		row := releaseRow{RunID: run.RunID, DueAt: t.Now(), Since: t.Now(), At: t.Now()}
 		if run.delayedUntil.After(row.DueAt) {
 			row.DueAt = run.delayedUntil
 			row.Since = run.delayedUntil

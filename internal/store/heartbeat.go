@@ -9,7 +9,7 @@ func (v View) Heartbeats() ([]time.Time, error) {
 		var n Node
 		var at time.Time
 		err := row.Scan(JSON(&n), Time(&at))
-		if !n.Stopped && isAlive(at, v.Now()) {
+		if !n.Stopped && isRecent(at, v.Now()) {
 			heard = append(heard, at)
 		}
 		return err

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Keys is how a database keeps keys unique. No other statement adds an event, or
 // looks for one by its key.
@@ -53,6 +56,31 @@ func IDs(refs []Ref) map[Name]int64 {
 
 // RefFields is the fields of [Select] for a query that returns id, source and key.
 func RefFields(r *Ref) []any { return []any{&r.ID, &r.Source, &r.Key} }
+
+// ErrEventsLost is returned when events that were read a moment ago are no longer in the store.
+var ErrEventsLost = errors.New("the store has lost events that were just read from it, as in a failover; start again")
+
+var findEventNames = lookup[RunID](`SELECT source, key FROM events WHERE id = :event_id`)
+
+// checkRefs returns [ErrEventsLost] unless each id still belongs to the event of that name.
+// It is for ids from an earlier transaction: after a failover or a restore they are given out again.
+func checkRefs(tx Tx, events []Ref) error {
+	rows := make([]RunID, len(events))
+	for i, e := range events {
+		rows[i].Event = e.ID
+	}
+	names := make([]Name, len(events))
+	findEventNames.send(tx, rows, func(i int, row Row) error { return row.Scan(&names[i].Source, &names[i].Key) })
+	if err := tx.Flush(); err != nil {
+		return err
+	}
+	for i, e := range events {
+		if names[i] != e.Name {
+			return ErrEventsLost
+		}
+	}
+	return nil
+}
 
 // Find returns the events, of any source, that have a key.
 func (v View) Find(key string) ([]Ref, error) { return v.tx.Find(key) }

@@ -92,12 +92,13 @@ func leaseAll(t *txn, writes []*write) error {
 		return err
 	}
 	sendForCandidates(t, all)
+	skippedLeases := sendForSkippedLeases(t)
 	pauses, err := readPauses(t)
 	if err != nil {
 		return err
 	}
 
-	d := leaseDecisions{now: t.Now(), taken: map[RunID]bool{}}
+	d := leaseDecisions{now: t.Now(), skippedLeases: skippedLeases, taken: map[RunID]bool{}}
 	for _, l := range all {
 		l.tasks = nil
 		if l.Room != nil {
@@ -121,11 +122,12 @@ func leaseAll(t *txn, writes []*write) error {
 
 // leaseDecisions gathers what becomes of the candidates of one commit.
 type leaseDecisions struct {
-	now          time.Time
-	taken        map[RunID]bool // Two requests for one queue see the same candidates.
-	leased       []leaseRow
-	settled      []settleRow
-	lostAttempts []attemptRow
+	now           time.Time
+	skippedLeases map[string]time.Time // When each ends, by the hash of its group.
+	taken         map[RunID]bool       // Two requests for one queue see the same candidates.
+	leased        []leaseRow
+	settled       []settleRow
+	lostAttempts  []attemptRow
 }
 
 func (d *leaseDecisions) decide(l *leasing, c candidate) {
@@ -142,14 +144,18 @@ func (d *leaseDecisions) decide(l *leasing, c candidate) {
 	}
 
 	task := c.Task
-	task.Token++
-	switch {
+	task.Token = nextToken(c.Token)
+	putOffUntil := func(due time.Time) {
+		row := settleRow{Lease: task.Lease, Progress: task.Progress, State: Waiting, DueAt: due, CutOffs: c.CutOffs}
+		d.settled = append(d.settled, row)
+	}
+	switch groupIsFreeAt := d.groupIsFreeAt(&task, l.Term); {
 	case c.CutOffs >= cutOffsToDie:
 		d.settled = append(d.settled, die(task.Lease, task.Progress, d.now))
+	case groupIsFreeAt.After(d.now):
+		putOffUntil(groupIsFreeAt)
 	case task.IsSuspect() && l.AdmitSuspect != nil && !l.AdmitSuspect():
-		d.settled = append(d.settled, settleRow{
-			Lease: task.Lease, Progress: task.Progress, State: Waiting, DueAt: d.now.Add(suspectWaits), CutOffs: c.CutOffs,
-		})
+		putOffUntil(d.now.Add(suspectWaits))
 	default:
 		task.Attempts++
 		task.StartedAt = d.now
@@ -161,10 +167,22 @@ func (d *leaseDecisions) decide(l *leasing, c candidate) {
 		}
 		l.tasks = append(l.tasks, task)
 		d.leased = append(d.leased, leaseRow{
-			RunID: task.RunID, Now: d.now, Until: d.now.Add(l.Term), CutOffs: c.CutOffs,
+			Lease: task.Lease, Now: d.now, Until: d.now.Add(l.Term), CutOffs: c.CutOffs,
 			Worker: task.Worker, Spent: task.Spent,
 		})
 	}
+}
+
+// groupIsFreeAt returns the time from which no skipped step of the task's group can still be running.
+func (d *leaseDecisions) groupIsFreeAt(t *Task, term time.Duration) time.Time {
+	if t.Group == "" || len(d.skippedLeases) == 0 {
+		return time.Time{}
+	}
+	end := d.skippedLeases[groupID{Flow: t.Flow, Group: t.Group}.hash()]
+	if end.Sub(d.now) > term+clockSlack { // It was written before the clock was put back.
+		return time.Time{}
+	}
+	return end
 }
 
 // lostAttempt returns the record of the attempt whose lease has lapsed.

@@ -4,18 +4,17 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
-const (
-	// Heartbeat is how often a node announces itself.
-	Heartbeat = 10 * time.Second
-	// goneAfter is how long a node may be silent before it counts as gone.
-	goneAfter = 3 * Heartbeat
-)
+// isRecent reports whether a heartbeat is recent by the clock. A time far ahead
+// was written before the clock was put back.
+func isRecent(seenAt, now time.Time) bool { return now.Sub(seenAt).Abs() < timing.NodeTimeout }
 
-// isAlive reports whether a node that was last heard of at seenAt counts as
-// running. A time far ahead was written before the clock was put back.
-func isAlive(seenAt, now time.Time) bool { return now.Sub(seenAt).Abs() < goneAfter }
+// A node's flows count from its first announcement until it begins to stop, a restart
+// replaces it, or another node has watched it stay silent while the store was up. The age
+// of its heartbeat decides nothing, since after an outage every heartbeat is old.
 
 // A Node is a running inbox, as it describes itself to the others and to commands.
 type Node struct {
@@ -26,39 +25,53 @@ type Node struct {
 	Pulled  []Queue  `json:"pulled,omitempty"` // Steps that are left to workers.
 	// Problems says, a sentence each, what keeps the node from doing its job.
 	Problems []string `json:"problems,omitempty"`
-	Stopped  bool     `json:"stopped,omitempty"`
+	// Stopping says that it takes no more work, and Stopped that it has finished what it had.
+	Stopping bool `json:"stopping,omitempty"`
+	Stopped  bool `json:"stopped,omitempty"`
+	// Process is the one that it runs in. It is zero once a restart has replaced the node.
+	Process Process `json:"process,omitzero"`
 	// Expectable describes the sources whose jobs can be expected.
 	Expectable Sources `json:"expectable,omitempty"`
 }
 
-// Announce publishes n, and forgets other nodes that are gone. It reports whether
-// a node was last heard of in the future, which means that the clock was put back.
-func (s *Store) Announce(ctx context.Context, n Node) (clockPutBack bool, err error) {
+func (n Node) offersFlows() bool { return !n.Stopping && !n.Stopped }
+
+// A Heartbeat is a node's latest announcement, as far as it tells that the node is alive.
+type Heartbeat struct {
+	Node string
+	At   time.Time
+}
+
+// Announce publishes n, and returns the heartbeats of the other nodes.
+func (s *Store) Announce(ctx context.Context, n Node) (others []Heartbeat, err error) {
 	err = s.write(ctx, func(t *txn) error {
 		now := t.Now().UnixMicro()
-		earliest := t.Now().Add(-goneAfter).UnixMicro()
-		latest := t.Now().Add(goneAfter).UnixMicro()
-		clockPutBack, err = Get(t, `SELECT 1 FROM nodes WHERE seen_at > ?`, []any{latest}, new(int))
-		if err != nil {
-			return err
-		}
 		_, err := t.Exec(`INSERT INTO nodes (id, started_at, seen_at, about) VALUES (?, ?, ?, ?)
 			ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, about = excluded.about`, n.ID, now, now, encode(n))
 		if err != nil {
 			return err
 		}
-		_, err = t.Exec(`DELETE FROM nodes
-			WHERE id IN (SELECT id FROM nodes WHERE seen_at NOT BETWEEN ? AND ? FOR UPDATE SKIP LOCKED)`, earliest, latest)
+		others, err = Select(t, `SELECT id, seen_at FROM nodes WHERE id <> ?`, []any{n.ID},
+			func(h *Heartbeat) []any { return []any{&h.Node, Time(&h.At)} })
 		return err
 	})
-	return clockPutBack, err
+	return others, err
+}
+
+// ForgetNode removes a node, unless it has had another heartbeat since last.
+func (s *Store) ForgetNode(ctx context.Context, last Heartbeat) error {
+	return s.write(ctx, func(t *txn) error {
+		t.wakeAll() // Runs may wait at a step that only it had.
+		_, err := t.Exec(`DELETE FROM nodes WHERE id = ? AND seen_at = ?`, last.Node, last.At.UnixMicro())
+		return err
+	})
 }
 
 // Published is what the nodes of a store have announced.
 type Published struct {
-	Live int // How many are running.
-	// Nodes holds the running nodes, newest first or, if there are none, the
-	// last one that was heard from.
+	Live int // How many have been heard from lately, and have not stopped.
+	// Nodes holds the live nodes, newest first, and then those that are silent and not yet
+	// forgotten. If there are none of either, it holds the last one that was heard from.
 	Nodes []Node
 }
 
@@ -69,27 +82,45 @@ func (s *Store) Published(ctx context.Context) (Published, error) {
 
 // Published returns what the nodes have announced.
 func (v View) Published() (Published, error) {
-	type row struct {
-		Node
-		seenAt time.Time
-	}
-	rows, err := Select(v.tx, `SELECT about, seen_at FROM nodes ORDER BY started_at DESC`, nil,
-		func(r *row) []any { return []any{JSON(&r.Node), Time(&r.seenAt)} })
+	rows, err := readNodes(v.tx)
 	if err != nil || len(rows) == 0 {
 		return Published{}, err
 	}
-	var p Published
+	var live, silent []Node
 	for _, r := range rows {
-		if !r.Stopped && isAlive(r.seenAt, v.Now()) {
-			p.Live++
-			p.Nodes = append(p.Nodes, r.Node)
+		switch {
+		case r.Stopped:
+		case isRecent(r.seenAt, v.Now()):
+			live = append(live, r.Node)
+		default:
+			silent = append(silent, r.Node)
 		}
 	}
-	if p.Live == 0 {
-		last := slices.MaxFunc(rows, func(a, b row) int { return a.seenAt.Compare(b.seenAt) })
+	p := Published{Live: len(live), Nodes: append(live, silent...)}
+	if len(p.Nodes) == 0 {
+		last := slices.MaxFunc(rows, func(a, b nodeRow) int { return a.seenAt.Compare(b.seenAt) })
 		p.Nodes = []Node{last.Node}
 	}
 	return p, nil
+}
+
+type nodeRow struct {
+	Node
+	seenAt time.Time
+}
+
+// readNodes returns all nodes, newest first.
+func readNodes(tx Tx) ([]nodeRow, error) {
+	return Select(tx, `SELECT about, seen_at FROM nodes ORDER BY started_at DESC`, nil,
+		func(r *nodeRow) []any { return []any{JSON(&r.Node), Time(&r.seenAt)} })
+}
+
+// offering returns the nodes whose flows count: all but those that are stopping, unless there are no others.
+func (p Published) offering() []Node {
+	if !slices.ContainsFunc(p.Nodes, Node.offersFlows) {
+		return p.Nodes
+	}
+	return slices.DeleteFunc(slices.Clone(p.Nodes), func(n Node) bool { return !n.offersFlows() })
 }
 
 // Running returns the nodes that are running, newest first.
@@ -98,7 +129,7 @@ func (p Published) Running() []Node { return p.Nodes[:p.Live] }
 // Flows returns every published flow, as the newest node that has it describes it.
 func (p Published) Flows() Flows {
 	var all Flows
-	for _, n := range p.Nodes {
+	for _, n := range p.offering() {
 		for _, f := range n.Flows {
 			if _, seen := all.Find(f.Name); !seen {
 				all = append(all, f)
@@ -110,7 +141,7 @@ func (p Published) Flows() Flows {
 
 // Knows reports whether any of the nodes works on q.
 func (p Published) Knows(q Queue) bool {
-	return slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Flows.Has(q) })
+	return slices.ContainsFunc(p.offering(), func(n Node) bool { return n.Flows.Has(q) })
 }
 
 // IsPulled reports whether any of the nodes leaves q to workers.

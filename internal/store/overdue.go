@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/event"
@@ -139,10 +138,5 @@ func lockLate(t *txn, jobs []Job) ([]*expectation, error) {
 			late = append(late, x)
 		}
 	}
-	// A node of an earlier version accepts events without meeting their expectations.
-	if err := joinEarlierEvents(t, late); err != nil {
-		return nil, err
-	}
-	late = slices.DeleteFunc(late, func(x *expectation) bool { return x.State == Met })
 	return late, readContexts(t, late...)
 }

@@ -48,6 +48,9 @@ func (ps Pauses) Hold(q Queue) bool {
 	return slices.ContainsFunc(ps, func(p Pause) bool { return p.Holds(q) })
 }
 
+// HoldEverything reports whether one of the pauses is on all flows.
+func (ps Pauses) HoldEverything() bool { return ps.Hold(Queue{}) }
+
 // Pauses returns the pauses in force.
 func (v View) Pauses() (Pauses, error) { return readPauses(v.tx) }
 

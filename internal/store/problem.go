@@ -22,7 +22,7 @@ const (
 const lastError = `coalesce((SELECT a.error FROM attempts a
 	WHERE a.event_id = r.event_id AND a.flow = r.flow AND r.attempts > 0 ORDER BY a.token DESC LIMIT 1), '')`
 
-// hasProblem leaves out the runs that a node of format 1 has finished.
+// hasProblem names the states too, so that PostgreSQL finds the runs by its index of those that are not done.
 const hasProblem = `problem <> '' AND state IN ('waiting', 'running', 'dead')`
 
 // A Problem is the unfinished or dead runs of one step that have one kind of error.
@@ -78,10 +78,11 @@ var (
 	findProblemKeys = lookup[problemLookup](`SELECT (SELECT key FROM events WHERE id = event_id) AS key FROM runs
 		WHERE problem = :problem AND ` + hasProblem + ` AND event_id BETWEEN :sample_from AND :newest
 		ORDER BY event_id DESC LIMIT :keys`)
-	// The attempts of a run's present stay at its step are the last, and count up from 1.
+	// The attempts of a run's present stay at its step begin with its last attempt number 1.
 	findFirstFailures = lookup[problemLookup](`SELECT a.flow, a.step, a.error, a.started_at
 		FROM runs r JOIN attempts a ON a.event_id = r.event_id AND a.flow = r.flow
-		WHERE r.event_id = :oldest AND r.problem = :problem AND a.token >= r.token - r.attempts
+		WHERE r.event_id = :oldest AND r.problem = :problem AND a.token >= (SELECT max(first.token)
+			FROM attempts first WHERE first.event_id = r.event_id AND first.flow = r.flow AND first.number = 1)
 		ORDER BY a.token LIMIT 3`)
 )
 

@@ -13,7 +13,8 @@ type QueueStatus struct {
 	FirstDue map[Queue]time.Time
 	// Changes holds the ids of the bulk changes that are under way.
 	Changes []string
-	// Late holds the sources that have expected jobs past their deadline.
+	// Late holds the sources that have expected jobs past their deadline. It is empty while
+	// everything is paused: a store that was just restored has yet to learn which jobs have ended.
 	Late []string
 }
 
@@ -26,6 +27,9 @@ func (s *Store) QueueStatus(ctx context.Context) (QueueStatus, error) {
 		}
 		if status.Pauses, err = v.Pauses(); err != nil {
 			return status, err
+		}
+		if status.Pauses.HoldEverything() {
+			status.Late = nil
 		}
 		status.Now = v.Now()
 		status.Changes, err = SelectColumn[string](v.tx,

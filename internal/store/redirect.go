@@ -82,7 +82,7 @@ func redirect(t *txn, f Flow, old string, strays []stray) error {
 	}
 	lockGroups(t, groupsOf(ending))
 	redirectRuns.send(t, moving, nil)
-	return leaveGroups(t, ending, t.Now())
+	return leaveGroups(t, ending)
 }
 
 func (r stray) kill(tx Tx, step string, now time.Time) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 )
 
@@ -24,67 +25,120 @@ var countDuplicates = newStatement[duplicateRow](Bulk{
 })
 
 // countRepeats records webhooks whose keys are known. Nearly all are plain
-// duplicates, which take one statement; the others are looked at one by one.
+// duplicates, which take one statement; the others need a closer look.
 func countRepeats(t *txn, repeats []*offer) error {
 	if len(repeats) == 0 {
 		return nil
 	}
-	type kind struct {
-		event     int64
-		eventType string
-	}
-	var rows []duplicateRow
-	rowOf := map[kind]int{}
+	uncounted := tally{}
 	for _, o := range repeats {
-		k := kind{event: o.id, eventType: o.Type}
-		if _, seen := rowOf[k]; !seen {
-			rowOf[k] = len(rows)
-			rows = append(rows, duplicateRow{Event: o.id, Type: o.Type, Now: t.Now()})
-		}
-		rows[rowOf[k]].Count++
+		uncounted[repeatKind{event: o.id, eventType: o.Type}]++
 	}
-	counted := countDuplicates.sendAndMark(t, rows)
+	rows := uncounted.rows(t.Now())
+	countDuplicates.send(t, rows, func(i int, _ Row) error {
+		delete(uncounted, repeatKind{event: rows[i].Event, eventType: rows[i].Type})
+		return nil
+	})
 	if err := t.Flush(); err != nil {
 		return err
 	}
-	for _, o := range repeats {
-		if counted[rowOf[kind{event: o.id, eventType: o.Type}]] {
-			continue
-		}
-		if err := countOddRepeat(t, o); err != nil {
-			return err
-		}
-	}
-	return nil
+	isCounted := func(o *offer) bool { return uncounted[repeatKind{event: o.id, eventType: o.Type}] == 0 }
+	return countOddRepeats(t, slices.DeleteFunc(repeats, isCounted))
 }
 
-// countOddRepeat records a conflict, or a webhook for a key that came in another
-// way. If the event is locked, it leaves the offer without an outcome.
-func countOddRepeat(t *txn, o *offer) error {
-	var known Event
-	var deliveries int64
-	var erasedAt time.Time
-	found, err := Get(t, `SELECT type, origin, deliveries, erased_at FROM events WHERE id = ? FOR UPDATE SKIP LOCKED`,
-		[]any{o.id}, &known.Type, &known.Origin, &deliveries, Time(&erasedAt))
-	if err != nil || !found {
-		o.outcome = ""
+// A knownEvent is the event that has the key of a repeat.
+type knownEvent struct {
+	eventType  string
+	origin     Origin
+	deliveries int64
+	erasedAt   time.Time
+}
+
+type conflictRow struct {
+	Event      int64     `db:"event_id"`
+	Type       string    `db:"type"`
+	ReceivedAt time.Time `db:"received_at"`
+	Deliveries int       `db:"deliveries"`
+	Body       []byte    `db:"body"`
+}
+
+var (
+	lockKnownEvents = lookup[RunID](
+		`SELECT type, origin, deliveries, erased_at FROM events WHERE id = :event_id FOR UPDATE SKIP LOCKED`)
+	countDeliveries = newStatement[duplicateRow](Bulk{
+		Kind: Update, Table: "events", Set: `deliveries = deliveries + :count, last_delivery_at = :now`, Where: `id = :event_id`,
+	})
+	insertConflicts = insertInto[conflictRow]("conflicts")
+	countConflicts  = newStatement[duplicateRow](Bulk{
+		Kind: Update, Table: "conflicts", Set: `deliveries = deliveries + :count`, Where: `event_id = :event_id AND type = :type`,
+	})
+)
+
+// countOddRepeats records conflicts, and webhooks for keys that came in another way.
+// An offer whose event is locked is left without an outcome.
+func countOddRepeats(t *txn, repeats []*offer) error {
+	if len(repeats) == 0 {
+		return nil
+	}
+	ids := make([]RunID, len(repeats))
+	for i, o := range repeats {
+		ids[i].Event = o.id
+	}
+	known := map[int64]*knownEvent{}
+	lockKnownEvents.send(t, ids, func(i int, row Row) error {
+		e := new(knownEvent)
+		known[ids[i].Event] = e
+		return row.Scan(&e.eventType, &e.origin, &e.deliveries, Time(&e.erasedAt))
+	})
+	if err := t.Flush(); err != nil {
 		return err
 	}
 
-	if deliveries == 0 && len(o.Labels) > 0 && erasedAt.IsZero() { // Only a webhook knows the labels of its URL.
-		if err := addLabels(t, map[int64]map[string]string{o.id: o.allLabels()}); err != nil {
-			return err
+	labels := map[int64]map[string]string{}
+	deliveries := tally{}
+	conflicts := tally{}
+	var firstConflicts []conflictRow
+	for _, o := range repeats {
+		e := known[o.id]
+		if e == nil {
+			o.outcome = ""
+			continue
 		}
+		isErased := !e.erasedAt.IsZero()
+		if e.deliveries == 0 && len(o.Labels) > 0 && !isErased { // Only a webhook knows the labels of its URL.
+			labels[o.id] = o.allLabels()
+		}
+		e.deliveries++
+		deliveries[repeatKind{event: o.id}]++
+		if e.eventType == o.Type || e.origin == Import || isErased {
+			continue
+		}
+		o.outcome = Conflict
+		kind := repeatKind{event: o.id, eventType: o.Type}
+		if conflicts[kind] == 0 {
+			firstConflicts = append(firstConflicts, conflictRow{Event: o.id, Type: o.Type, ReceivedAt: t.Now(), Body: o.Body})
+		}
+		conflicts[kind]++
 	}
-	now := t.Now().UnixMicro()
-	_, err = t.Exec(`UPDATE events SET deliveries = deliveries + 1, last_delivery_at = ? WHERE id = ?`, now, o.id)
-	if err != nil || known.Type == o.Type || known.Origin == Import || !erasedAt.IsZero() {
-		return err
-	}
+	countDeliveries.send(t, deliveries.rows(t.Now()), nil)
+	insertConflicts.send(t, firstConflicts, nil)
+	countConflicts.send(t, conflicts.rows(t.Now()), nil)
+	return addLabels(t, labels)
+}
 
-	o.outcome = Conflict
-	_, err = t.Exec(`INSERT INTO conflicts (event_id, type, received_at, deliveries, body) VALUES (?, ?, ?, 1, ?)
-		ON CONFLICT (event_id, type) DO UPDATE SET deliveries = conflicts.deliveries + 1`,
-		o.id, o.Type, now, blob(o.Body))
-	return err
+// A repeatKind is an event, and the type with which its key came again.
+type repeatKind struct {
+	event     int64
+	eventType string
+}
+
+// A tally counts the repeats of each kind in one commit. A statement changes a row only once.
+type tally map[repeatKind]int
+
+func (counts tally) rows(now time.Time) []duplicateRow {
+	rows := make([]duplicateRow, 0, len(counts))
+	for kind, count := range counts {
+		rows = append(rows, duplicateRow{Event: kind.event, Type: kind.eventType, Now: now, Count: count})
+	}
+	return rows
 }

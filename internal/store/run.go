@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"time"
 )
 
@@ -31,6 +32,7 @@ const (
 	ForTurn    Wait = "turn"    // An earlier run of its group has not ended.
 	ForContext Wait = "context" // Its step needs the expectation of its job, which has not come.
 	ForNode    Wait = "node"    // The node that sent it to this step does not have the step.
+	ForRename  Wait = "rename"  // It has done a step in whose place this one stands, and may be the same.
 )
 
 // A Queue holds the unfinished runs that stand at one step of one flow.
@@ -53,6 +55,11 @@ type Lease struct {
 	RunID
 	Token int64 `db:"token"`
 }
+
+// nextToken returns the token of a run's next lease. It is higher than the last, which keeps
+// attempts in order, and by a random amount: after a failover or a restore another event may
+// get the same row id, and a lease from before must not match any of that event's.
+func nextToken(last int64) int64 { return last + 1 + rand.Int64N(1<<32) }
 
 // Outputs holds the result of each finished step of a run, by step name.
 type Outputs = map[string]json.RawMessage
@@ -101,6 +108,10 @@ type attemptRow struct {
 	Attempt
 }
 
-// insertAttempts keeps the first record of a lease. So when a late result comes,
-// the word of whoever took the run over stands: that attempt was cut off.
-var insertAttempts = insertInto[attemptRow]("attempts")
+// insertAttempts records how leases ended. It drops the record of a lease that is no longer its
+// run's latest: whoever ended that lease has recorded its attempt as cut off.
+var insertAttempts = newStatement[attemptRow](Bulk{
+	Kind:  Insert,
+	Table: "attempts",
+	Guard: `:token = (SELECT r.token FROM runs r WHERE r.event_id = :event_id AND r.flow = :flow)`,
+})

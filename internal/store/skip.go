@@ -1,24 +1,26 @@
 package store
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"time"
 )
+
+// CutOffBySkip is the error of an attempt whose run was skipped while it ran.
+const CutOffBySkip = "cut off: the run was skipped"
 
 // skip ends the runs. In each of their groups, the run that is then first gets its turn.
 func (c *Change) skip(t *txn, targets []*target) error {
 	var rows []operatorRow
 	var history []historyRow
 	var leaving []turnRow
-	leaseEnds := map[groupID]time.Time{}
 	for _, x := range targets {
-		turn := turnRow{RunID: x.RunID, Turn: x.now.Turn}
 		rows = append(rows, operatorRow{RunID: x.RunID, Now: t.Now()})
 		history = append(history, c.historyOf(x, t.Now()))
-		leaving = append(leaving, turn)
-		if x.now.state == Running && x.now.dueAt.After(t.Now()) {
-			leaseEnds[turn.group()] = x.now.dueAt
-		}
+		leaving = append(leaving, turnRow{RunID: x.RunID, Turn: x.now.Turn})
+	}
+	if err := cutOffRunning(t, targets); err != nil {
+		return err
 	}
 	recordHistory(t, history)
 	skipRuns.send(t, rows, nil)
@@ -31,10 +33,68 @@ func (c *Change) skip(t *txn, targets []*target) error {
 	if next, err = c.withoutRunsToSkip(t, next); err != nil {
 		return err
 	}
-	// A step that is being cancelled may go on until its lease ends. The next run
-	// of its group must not start beside it.
-	giveTurns(t, next, func(g groupID) time.Time { return cmp.Or(leaseEnds[g], t.Now()) })
+	giveTurns(t, next)
 	return nil
+}
+
+// A skippedLease is the lease of a step that was skipped while it ran. The step may go
+// on until the lease ends, so no run of its group is leased before that.
+type skippedLease struct {
+	GroupHash string    `db:"group_hash"`
+	EndsAt    time.Time `db:"ends_at"`
+}
+
+var insertSkippedLeases = insertInto[skippedLease]("skipped_leases")
+
+// hash stands for the group in a row that may outlive the erasure of its events.
+func (g groupID) hash() string {
+	sum := sha256.Sum256([]byte(g.Flow + "/" + g.Group))
+	return hex.EncodeToString(sum[:16])
+}
+
+// cutOffRunning records the attempts of those targets that are running, and the leases that their groups wait out.
+func cutOffRunning(t *txn, targets []*target) error {
+	var attempts []attemptRow
+	var leases []skippedLease
+	for _, x := range targets {
+		if x.now.state != Running {
+			continue
+		}
+		attempt := Attempt{
+			Outcome:   AttemptCutOff,
+			Step:      x.now.step,
+			Number:    x.now.attempts,
+			StartedAt: x.now.triedAt,
+			Duration:  max(t.Now().Sub(x.now.triedAt), 0),
+			Error:     CutOffBySkip,
+			Worker:    x.now.worker,
+		}
+		attempts = append(attempts, attemptRow{Lease: Lease{RunID: x.RunID, Token: x.now.token}, Attempt: attempt})
+		if x.now.Group != "" {
+			group := groupID{Flow: x.Flow, Group: x.now.Group}
+			leases = append(leases, skippedLease{GroupHash: group.hash(), EndsAt: x.now.dueAt})
+		}
+	}
+	insertAttempts.send(t, attempts, nil)
+	if len(leases) == 0 {
+		return nil
+	}
+	_, err := t.Exec(`DELETE FROM skipped_leases WHERE ends_at < ?`, t.Now().UnixMicro())
+	insertSkippedLeases.send(t, leases, nil)
+	return err
+}
+
+// sendForSkippedLeases asks when each group's last skipped lease ends. The answer is
+// ready once the transaction is flushed.
+func sendForSkippedLeases(t *txn) map[string]time.Time {
+	ends := map[string]time.Time{}
+	t.SendQuery(`SELECT group_hash, ends_at FROM skipped_leases ORDER BY group_hash, ends_at`, func(row Row) error {
+		var lease skippedLease
+		err := row.Scan(&lease.GroupHash, Time(&lease.EndsAt))
+		ends[lease.GroupHash] = lease.EndsAt
+		return err
+	})
+	return ends
 }
 
 // findUnfinishedCounted finds the runs that a skip is sure to take if they stay held.

@@ -9,6 +9,7 @@ package store
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,8 +26,8 @@ type Store struct {
 
 	lastCluster atomic.Pointer[cluster] // As the latest transaction saw it.
 	acceptFault atomic.Pointer[fault]   // Nil if the latest events were stored.
-	onCommit    atomic.Pointer[func(time.Duration)]
-	ownSources  atomic.Pointer[func() Sources]
+	onCommit    hooks[func(time.Duration)]
+	ownSources  hooks[func() Sources]
 	ownFlows    atomic.Pointer[ownFlows]
 }
 
@@ -49,13 +50,31 @@ func (s *Store) Close() error {
 }
 
 // OnCommit has fn told how long each shared commit takes.
-func (s *Store) OnCommit(fn func(time.Duration)) { s.onCommit.Store(&fn) }
+func (s *Store) OnCommit(fn func(time.Duration)) { s.onCommit.add(fn) }
+
+// hooks holds the functions that the inboxes on a store have registered.
+type hooks[F any] struct {
+	mu   sync.Mutex
+	list []F
+}
+
+func (h *hooks[F]) add(fn F) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.list = append(h.list, fn)
+}
+
+func (h *hooks[F]) all() []F {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.list
+}
 
 // A txn is a write transaction, with what the store knows about it.
 type txn struct {
 	Tx
-	writesAlone bool // No other transaction can write until it ends.
-	nodes       []nodeSighting
+	writesAlone bool     // No other transaction can write until it ends.
+	nodes       []string // Their announcements.
 	ownFlows    *ownFlows
 	seen        *cluster // Made of nodes and ownFlows, once it is asked for.
 	lastCluster *atomic.Pointer[cluster]
@@ -70,10 +89,7 @@ func (s *Store) transact(ctx context.Context, fn func(*txn) error) error {
 	var t *txn
 	err := s.db.Write(ctx, func(tx Tx) error {
 		t = s.begin(tx)
-		if err := fn(t); err != nil {
-			return err
-		}
-		return t.awaitNodes() // Nothing commits before it is known that this version may write.
+		return fn(t)
 	})
 	if err == nil {
 		s.notify(t)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -117,23 +118,31 @@ func decodeObject[V any](text string, into *map[string]V) error {
 	return decode(text, into)
 }
 
-// Load reads the event and the outputs of a task that came without them. If they
-// are damaged the error is an [ErrBadData], and the task has the event's key if
-// that much can be read.
+// ErrLeaseLost is returned for a task whose run has passed to someone else.
+var ErrLeaseLost = errors.New("the lease is lost: the task has timed out, ended, been skipped or passed to another worker")
+
+// Load reads the event and the outputs of a task that came without them, or returns
+// [ErrLeaseLost]. If they are damaged the error is an [ErrBadData], and the task has
+// the event's key if that much can be read.
 func (s *Store) Load(ctx context.Context, t *Task) error {
+	const ofLease = ` WHERE r.event_id = ? AND r.flow = ? AND r.token = ?`
+	lease := []any{t.RunID.Event, t.Flow, t.Token}
 	return s.db.Read(ctx, func(tx Tx) error {
 		if t.Event.Key == "" {
-			_, err := Get(tx, `SELECT source, key FROM events WHERE id = ?`,
-				[]any{t.RunID.Event}, &t.Event.Source, &t.Event.Key)
+			_, err := Get(tx, `SELECT e.source, e.key FROM runs r JOIN events e ON e.id = r.event_id`+ofLease,
+				lease, &t.Event.Source, &t.Event.Key)
 			if err != nil {
 				return err
 			}
 		}
 		var c content
-		_, err := Get(tx, `SELECT `+contentColumns(`b.event_id IS NOT NULL`)+` FROM runs r`+contentTables+
-			` WHERE r.event_id = ? AND r.flow = ?`, []any{t.RunID.Event, t.Flow}, c.fields()...)
+		query := `SELECT ` + contentColumns(`b.event_id IS NOT NULL`) + ` FROM runs r` + contentTables + ofLease
+		found, err := Get(tx, query, lease, c.fields()...)
 		if err != nil {
 			return err
+		}
+		if !found {
+			return ErrLeaseLost
 		}
 		return c.fill(t)
 	})

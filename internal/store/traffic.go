@@ -59,8 +59,7 @@ func (traffic Traffic) addTallies(tx Tx) error {
 			return err
 		}
 	}
-	// A node of format 1 locks a row at minute 0 to take its turn.
-	_, err := tx.Exec(`DELETE FROM tallies WHERE minute > 0 AND minute < ?`, minute.Add(-keepTallies).UnixMicro())
+	_, err := tx.Exec(`DELETE FROM tallies WHERE minute < ?`, minute.Add(-keepTallies).UnixMicro())
 	return err
 }
 

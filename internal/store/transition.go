@@ -84,7 +84,7 @@ var (
 )
 
 type leaseRow struct {
-	RunID
+	Lease
 	Now     time.Time `db:"now"`
 	Until   time.Time `db:"until"`
 	CutOffs int       `db:"cutoffs"`
@@ -93,7 +93,7 @@ type leaseRow struct {
 	Spent  time.Duration `db:"spent"`
 }
 
-var leaseRuns = updateRuns[leaseRow](`state = 'running', token = token + 1, attempts = attempts + 1,
+var leaseRuns = updateRuns[leaseRow](`state = 'running', token = :token, attempts = attempts + 1,
 	tried_at = :now, due_at = :until, waits_for = '', cutoffs = :cutoffs, worker = :worker, spent = :spent`, isRun)
 
 type renewRow struct {

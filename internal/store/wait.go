@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -27,6 +28,10 @@ type WaitRequest struct {
 	Name
 	// Flows, if set, names the runs that matter.
 	Flows []string
+	// OwnFlows is the flows of the caller's inbox, which may not have announced them.
+	OwnFlows Flows
+	// Stop, if it is closed, ends the wait with [ErrWaitsStopped].
+	Stop <-chan struct{}
 }
 
 // Matters reports whether the request is about the run of a flow.
@@ -43,7 +48,8 @@ type Waited struct {
 }
 
 // Wait returns once an event exists, and none of the runs that matter is waiting or
-// running; or when ctx ends, or waits are stopped. It holds no connection meanwhile.
+// running; or when ctx ends, or waits are stopped. A run that no node can do is not
+// waited for. Wait holds no connection meanwhile.
 func (s *Store) Wait(ctx context.Context, r WaitRequest) (Waited, error) {
 	w, err := s.addWaiter(r)
 	if err != nil {
@@ -53,7 +59,9 @@ func (s *Store) Wait(ctx context.Context, r WaitRequest) (Waited, error) {
 	for {
 		select {
 		case <-w.stirred:
-		case <-w.stopped:
+		case <-r.Stop:
+			return s.lastLook(ctx, w, ErrWaitsStopped)
+		case <-s.waiters.stopped:
 			return s.lastLook(ctx, w, ErrWaitsStopped)
 		case <-ctx.Done():
 			return s.lastLook(ctx, w, context.Cause(ctx))
@@ -93,15 +101,29 @@ func (s *Store) readAwaited(ctx context.Context, w *waiter) (*EventDetail, error
 	if err != nil {
 		return nil, err
 	}
+	if !w.isFor(Name{Source: d.Source, Key: d.Key}) {
+		s.waiters.forgetEvent(w, id)
+		return nil, nil
+	}
 	return &d, nil
 }
 
-func (r WaitRequest) isOver(d *EventDetail) bool {
+// isFor reports whether an event has the key that is waited for, or is of the job with that id.
+// A waiter checks this at every read, because after a failover its event's row id may be another's.
+func (r WaitRequest) isFor(event Name) bool {
+	hasKey := event.Key == r.Key || strings.HasPrefix(event.Key, r.Key+":")
+	return hasKey && (r.Source == "" || r.Source == event.Source)
+}
+
+func (w *waiter) isOver(d *EventDetail) bool {
 	if d == nil {
 		return false
 	}
+	if w.stranded.Load() {
+		return true
+	}
 	for i := range d.Runs { // A copy of a run would take room on the stack of every waiter.
-		if run := &d.Runs[i]; run.State.IsUnfinished() && r.Matters(run.Flow) {
+		if run := &d.Runs[i]; run.State.IsUnfinished() && w.Matters(run.Flow) {
 			return false
 		}
 	}
@@ -124,7 +146,7 @@ func (s *Store) lookFor(ctx context.Context, all []*waiter) error {
 			return err
 		}
 		s.waiters.arrive(refs)
-		return stirIfOver(tx, found)
+		return s.stirIfOver(tx, found)
 	})
 	for _, w := range all {
 		w.polled.Store(err == nil)
@@ -153,25 +175,50 @@ func findAwaited(tx Tx, all []*waiter) ([]Ref, error) {
 	return append(refs, met...), err
 }
 
-var findUnfinishedRuns = lookup[RunID](`SELECT flow FROM runs
-	WHERE event_id = :event_id AND state IN ('waiting', 'running')`)
+var findAwaitedRuns = lookup[RunID](`SELECT e.source, e.key, coalesce(r.flow, ''), coalesce(r.waits_for, '')
+	FROM events e LEFT JOIN runs r ON r.event_id = e.id AND r.state IN ('waiting', 'running') WHERE e.id = :event_id`)
 
-func stirIfOver(tx Tx, all []*waiter) error {
+// stirIfOver stirs the waiters that no run keeps waiting, and those whose events the store has lost.
+func (s *Store) stirIfOver(tx Tx, all []*waiter) error {
+	if len(all) == 0 {
+		return nil
+	}
+	published, err := View{tx: tx}.Published()
+	if err != nil {
+		return err
+	}
+	flows := published.Flows()
+	canBeDone := func(w *waiter, flow string) bool {
+		_, isPublished := flows.Find(flow)
+		_, isOwn := w.OwnFlows.Find(flow)
+		return isPublished || isOwn || len(published.Nodes) == 0
+	}
+
 	events := make([]RunID, len(all))
 	for i, w := range all {
 		events[i].Event = w.event.Load()
 	}
 	goesOn := make([]bool, len(all))
-	findUnfinishedRuns.send(tx, events, func(i int, row Row) error {
+	isStranded := make([]bool, len(all))
+	findAwaitedRuns.send(tx, events, func(i int, row Row) error {
+		var event Name
 		var flow string
-		err := row.Scan(&flow)
-		goesOn[i] = goesOn[i] || all[i].Matters(flow)
+		var waitsFor Wait
+		err := row.Scan(&event.Source, &event.Key, &flow, &waitsFor)
+		switch w := all[i]; {
+		case !w.isFor(event) || flow == "" || !w.Matters(flow):
+		case canBeDone(w, flow) && waitsFor != ForRename:
+			goesOn[i] = true
+		default:
+			isStranded[i] = true
+		}
 		return err
 	})
 	if err := tx.Flush(); err != nil {
 		return err
 	}
 	for i, w := range all {
+		w.stranded.Store(isStranded[i] && !goesOn[i])
 		if !goesOn[i] {
 			nudge(w.stirred)
 		}

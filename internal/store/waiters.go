@@ -18,7 +18,8 @@ type waiter struct {
 	event   atomic.Int64  // Its event's id, once that is known.
 	polled  atomic.Bool   // The latest look for it has succeeded.
 	stirred chan struct{} // Its wait may be over.
-	stopped <-chan struct{}
+	// stranded says that, at the latest poll, all its unfinished runs were ones that no node can do.
+	stranded atomic.Bool
 }
 
 // waiters is the calls of [Store.Wait]. This process's commits stir them at once,
@@ -30,7 +31,7 @@ type waiters struct {
 	byEvent waiterIndex[int64]
 	fresh   []*waiter // Those that have not been looked for yet.
 
-	stop       chan struct{} // Closed while waits are stopped.
+	stopped    chan struct{} // Closed by StopWaits.
 	hasFresh   chan struct{}
 	endPolling context.CancelFunc
 }
@@ -56,7 +57,7 @@ func newWaiters() *waiters {
 		all:     map[*waiter]struct{}{},
 		byKey:   waiterIndex[string]{},
 		byEvent: waiterIndex[int64]{},
-		stop:    make(chan struct{}),
+		stopped: make(chan struct{}),
 	}
 }
 
@@ -73,7 +74,7 @@ func (s *Store) addWaiter(r WaitRequest) (*waiter, error) {
 		ws.hasFresh = make(chan struct{}, 1)
 		go s.pollWaiters(ctx, ws.hasFresh)
 	}
-	w := &waiter{WaitRequest: r, stirred: make(chan struct{}, 1), stopped: ws.stop}
+	w := &waiter{WaitRequest: r, stirred: make(chan struct{}, 1)}
 	ws.all[w] = struct{}{}
 	ws.byKey.add(w.Key, w)
 	ws.fresh = append(ws.fresh, w)
@@ -93,21 +94,21 @@ func (ws *waiters) remove(w *waiter) {
 	}
 }
 
-// StopWaits ends every wait, now and until [Store.ResumeWaits].
+// forgetEvent has w look for its event again, since the row with that id is not it.
+func (ws *waiters) forgetEvent(w *waiter, id int64) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.byEvent.remove(id, w)
+	w.event.Store(0)
+	w.stranded.Store(false)
+}
+
+// StopWaits ends every wait, now and from now on.
 func (s *Store) StopWaits() {
 	s.waiters.mu.Lock()
 	defer s.waiters.mu.Unlock()
-	if !isClosed(s.waiters.stop) {
-		close(s.waiters.stop)
-	}
-}
-
-// ResumeWaits undoes [Store.StopWaits].
-func (s *Store) ResumeWaits() {
-	s.waiters.mu.Lock()
-	defer s.waiters.mu.Unlock()
-	if isClosed(s.waiters.stop) {
-		s.waiters.stop = make(chan struct{})
+	if !isClosed(s.waiters.stopped) {
+		close(s.waiters.stopped)
 	}
 }
 

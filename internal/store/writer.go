@@ -92,10 +92,12 @@ func (s *Store) submit(ctx context.Context, to *batch.Writer[*write], w *write) 
 func (s *Store) commit(writes []*write) error {
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	if report := s.onCommit.Load(); report != nil {
-		start := time.Now()
-		defer func() { (*report)(time.Since(start)) }()
-	}
+	start := time.Now()
+	defer func() {
+		for _, report := range s.onCommit.all() {
+			report(time.Since(start))
+		}
+	}()
 	return s.transact(ctx, func(t *txn) error {
 		// Leases come last: they find the work that this commit adds, and never
 		// take a run whose result or renewal is in it.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // These keep the store in order while a node runs. Each tries again later if it
@@ -40,12 +41,13 @@ func (w *Worker) carryOutChanges(ctx context.Context) {
 func (w *Worker) mendClock(ctx context.Context) {
 	for {
 		next := mendClockEvery
-		mended, err := w.store.MendFutureTimes(ctx, leaseTerm)
+		mended, err := w.store.MendFutureTimes(ctx, timing.LeaseTerm)
 		if err != nil {
 			next = time.Minute
 		}
 		if mended > 0 {
-			w.log.Warn("runs had times in the future, as after the clock is put back; they go on now", "runs", mended)
+			w.log.Warn("runs or expectations had times in the future, as after the clock is put back; they go on now",
+				"count", mended)
 		}
 		if !w.mendNow.wait(ctx, next) {
 			return

@@ -1,10 +1,17 @@
 package worker
 
-import "time"
+import (
+	"time"
+
+	"github.com/hookonce/hookonce/internal/timing"
+)
+
+var (
+	LeaseTerm  = timing.LeaseTerm
+	RenewEvery = timing.RenewEvery
+)
 
 const (
-	LeaseTerm  = leaseTerm
-	RenewEvery = renewEvery
 	PollEvery  = pollEvery
 	StopWithin = stopWithin
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -173,7 +174,7 @@ func (l *lane) lease(o order) (tasks []store.Task, complete bool, err error) {
 	request := store.LeaseRequest{
 		Queue:        l.queue,
 		Limit:        o.runs,
-		Term:         leaseTerm,
+		Term:         timing.LeaseTerm,
 		From:         o.from,
 		Holds:        l.w.leases.holds,
 		AdmitSuspect: ticket.admit,

@@ -9,12 +9,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
-)
-
-const (
-	// leaseTerm is how long a dead node keeps its runs from the others.
-	leaseTerm  = 20 * time.Second
-	renewEvery = 2 * time.Second
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // leases tracks what this node holds, from lease to recorded result. Each lease
@@ -32,7 +27,7 @@ func (ls *leases) add(l store.Lease, from time.Time, lost func()) {
 	if ls.timers == nil {
 		ls.timers = map[store.Lease]*time.Timer{}
 	}
-	ls.timers[l] = time.AfterFunc(time.Until(from.Add(leaseTerm)), lost)
+	ls.timers[l] = time.AfterFunc(time.Until(from.Add(timing.LeaseTerm)), lost)
 }
 
 func (ls *leases) remove(l store.Lease) {
@@ -67,7 +62,7 @@ func (ls *leases) endAt(end time.Time, leases []store.Lease) {
 
 // renew keeps all leases alive until ctx ends.
 func (w *Worker) renew(ctx context.Context) {
-	for sleep(ctx, renewEvery) {
+	for sleep(ctx, timing.RenewEvery) {
 		held := w.leases.all()
 		if len(held) == 0 {
 			continue
@@ -81,7 +76,7 @@ func (w *Worker) renew(ctx context.Context) {
 
 // renewSome renews leases. If one's row is damaged, it halves them until that one is alone.
 func (w *Worker) renewSome(ctx context.Context, held []store.Lease, asked time.Time) error {
-	missed, err := w.store.Renew(ctx, held, leaseTerm)
+	missed, err := w.store.Renew(ctx, held, timing.LeaseTerm)
 	if errors.Is(err, store.ErrBadData) && len(held) > 1 {
 		half := len(held) / 2
 		return errors.Join(w.renewSome(ctx, held[:half], asked), w.renewSome(ctx, held[half:], asked))
@@ -90,7 +85,7 @@ func (w *Worker) renewSome(ctx context.Context, held []store.Lease, asked time.T
 		return err
 	}
 	renewed := slices.DeleteFunc(slices.Clone(held), func(l store.Lease) bool { return slices.Contains(missed.Locked, l) })
-	w.leases.endAt(asked.Add(leaseTerm), renewed)
+	w.leases.endAt(asked.Add(timing.LeaseTerm), renewed)
 	w.leases.endAt(asked, missed.Lost)
 	return nil
 }

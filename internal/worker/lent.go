@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // This file is what workers say of the tasks that they hold. It goes by the store
@@ -16,13 +17,11 @@ import (
 type Receipt struct {
 	store.Lease
 	Step string
-	// StartedAt tells the lease from one with the same numbers in a store that has been restored.
-	StartedAt time.Time
 }
 
 // ReceiptOf returns the receipt for t.
 func ReceiptOf(t store.Task) Receipt {
-	return Receipt{Lease: t.Lease, Step: t.Step, StartedAt: t.StartedAt}
+	return Receipt{Lease: t.Lease, Step: t.Step}
 }
 
 // A lent is a task that a worker holds, at its step.
@@ -37,7 +36,7 @@ func (w *Worker) Renew(ctx context.Context, r Receipt) error {
 	if _, err := w.hear(ctx, r); err != nil {
 		return err
 	}
-	missed, err := w.store.Renew(ctx, []store.Lease{r.Lease}, leaseTerm)
+	missed, err := w.store.Renew(ctx, []store.Lease{r.Lease}, timing.LeaseTerm)
 	switch {
 	case len(missed.Lost) > 0:
 		return ErrLeaseLost
@@ -101,7 +100,7 @@ func (w *Worker) findLent(ctx context.Context, r Receipt) (*lent, error) {
 	if err != nil {
 		return nil, w.noteFault(ctx, err)
 	}
-	if !held || t.Step != r.Step || !t.StartedAt.Equal(r.StartedAt) {
+	if !held || t.Step != r.Step {
 		return nil, ErrLeaseLost
 	}
 	return &lent{LentTask: t, lane: l, plan: p}, nil

@@ -43,6 +43,10 @@ func (w *Worker) pollOnce(ctx context.Context) error {
 		}
 		return err
 	}
+	if status.Now.Before(w.lastPolled.Add(-time.Minute)) { // The store's clock has been put back.
+		w.mendNow.send()
+	}
+	w.lastPolled = status.Now
 	for _, l := range w.allLanes() {
 		l.setPaused(status.Pauses.Hold(l.queue))
 		if first, ok := status.FirstDue[l.queue]; ok {

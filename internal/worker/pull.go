@@ -18,8 +18,7 @@ const (
 
 // Why a worker's request came to nothing.
 var (
-	ErrLeaseLost = errors.New(
-		"the lease is lost: the task has timed out, ended, been skipped or passed to another worker")
+	ErrLeaseLost     = store.ErrLeaseLost
 	ErrNotPulled     = errors.New("this node does not leave the step to workers")
 	ErrTooManyClaims = errors.New("too many claims are waiting for this step")
 )

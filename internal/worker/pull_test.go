@@ -362,8 +362,8 @@ func TestLeaseOfOneStepIsNoneOfAnother(t *testing.T) {
 		other.Step = "second"
 		wantLost(t, "at another step", c.done(other, `1`))
 		other = task
-		other.StartedAt = task.StartedAt.Add(time.Microsecond)
-		wantLost(t, "from another time", c.done(other, `1`))
+		other.Token++
+		wantLost(t, "with another token", c.done(other, `1`))
 		check(t, c.done(task, `1`))
 		other.Step = "second"
 		wantLost(t, "again at another step", c.done(other, `1`))

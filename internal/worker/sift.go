@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // A sieve is how far the runs of a pulled step have been put to its condition.
@@ -61,25 +62,25 @@ func (l *lane) siftPage(ctx, working context.Context, s *sieve) (more bool) {
 		t.Attempts++
 		a := attempt{lane: l, plan: s.plan, task: t}
 		if r, settled := a.prepare(ctx); settled && r.Outcome != store.GivenBack {
-			passing.Go(func() { l.passOver(working, s.plan, t.Lease, r) })
+			passing.Go(func() { l.passOver(working, s.plan, t.RunID.Event) })
 		}
 	}
 	return err == nil && len(tasks) > 0
 }
 
-// passOver leases a run that was seen under an earlier token, and gives it the result
-// that was decided then. If the run has changed since, it is given back.
-func (l *lane) passOver(working context.Context, p *plan, seen store.Lease, r store.Result) {
+// passOver leases the run of an event, and settles it if its step is still not to be
+// tried. The run may have changed since it was read, and is then given back.
+func (l *lane) passOver(working context.Context, p *plan, event int64) {
 	asked := time.Now()
 	tasks, _ := l.w.store.Lease(store.LeaseRequest{
-		Queue: l.queue, Limit: 1, Term: leaseTerm, Pick: store.OneRun, Event: seen.Event, Holds: l.w.leases.holds,
+		Queue: l.queue, Limit: 1, Term: timing.LeaseTerm, Pick: store.OneRun, Event: event, Holds: l.w.leases.holds,
 	})
 	for _, t := range tasks {
-		r.Lease = t.Lease
-		r.StartedAt = t.StartedAt
-		if t.Token != seen.Token+1 {
+		held := l.hold(p, t, asked)
+		r, settled := held.prepare(working)
+		if !settled {
 			r = t.Result(store.GivenBack)
 		}
-		l.hold(p, t, asked).settle(working, r)
+		held.settle(working, r)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // tend does for pulled steps what no worker asks for. Whatever fails is tried again
@@ -42,7 +43,7 @@ func (w *Worker) pulledLanes() (lanes []*lane) {
 func (l *lane) heardFrom(worker string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Since(l.claims.askedAt) > store.Heartbeat {
+	if time.Since(l.claims.askedAt) > timing.Heartbeat {
 		l.w.tendNow.send()
 	}
 	l.claims.lastWorker = worker
@@ -58,7 +59,7 @@ func (l *lane) recordContact(ctx context.Context) {
 	}
 	c := l.claims
 	l.mu.Unlock()
-	if !c.askedAt.After(c.recordedAt) || time.Since(c.recordedAt) < store.Heartbeat {
+	if !c.askedAt.After(c.recordedAt) || time.Since(c.recordedAt) < timing.Heartbeat {
 		return
 	}
 	if l.w.store.RecordContact(ctx, l.queue, c.lastWorker, time.Since(c.askedAt)) == nil {

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // Work is the flows that a worker works on.
@@ -30,6 +31,8 @@ type Work struct {
 	Sources []string
 	Flows   store.Flows
 	Steps   map[store.Queue]Step
+	// Expectable describes the sources whose jobs can be expected.
+	Expectable store.Sources
 }
 
 // Config describes a worker.
@@ -58,8 +61,9 @@ type Worker struct {
 	suspects suspects
 	problems problems
 
-	pollEvery time.Duration
-	heartbeat time.Duration
+	pollEvery  time.Duration
+	heartbeat  time.Duration
+	lastPolled time.Time // By the store's clock. Only the poll uses it.
 
 	pollNow     signal
 	announceNow signal
@@ -96,7 +100,7 @@ func New(s *store.Store, c Config) *Worker {
 		onLate:      c.OnLate,
 		health:      health{log: c.Log},
 		pollEvery:   pollEvery,
-		heartbeat:   store.Heartbeat,
+		heartbeat:   timing.Heartbeat,
 		pollNow:     newSignal(),
 		announceNow: newSignal(),
 		mendNow:     newSignal(),
@@ -168,6 +172,7 @@ func (w *Worker) Run(ctx context.Context) {
 
 	<-ctx.Done()
 	close(w.stopping)
+	w.announceNow.send() // Its flows end now, though it may work for the grace period.
 	grace := time.AfterFunc(w.grace, func() { cutOff(errShutdown) })
 	defer grace.Stop()
 	w.startLanes(nil)

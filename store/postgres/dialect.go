@@ -56,7 +56,11 @@ func spell(b *store.Bulk) string {
 	var text string
 	switch b.Kind {
 	case store.Insert, store.InsertNew:
-		text = "INSERT INTO " + b.Table + " (" + b.ColumnNames() + ") SELECT * FROM " + unnest + b.OnConflict()
+		rows := "SELECT * FROM " + unnest + " AS input (" + strings.Join(names, ", ") + ")"
+		if b.Guard != "" {
+			rows += " WHERE " + bind(b.Guard)
+		}
+		text = "INSERT INTO " + b.Table + " (" + b.ColumnNames() + ") " + rows + b.OnConflict()
 	case store.Update:
 		where := bind(guarded(b))
 		if b.SkipLocked {
@@ -165,7 +169,7 @@ func (t *transaction) WriteProblem() (string, error) {
 			current_user::text, coalesce(string_agg(relname, ', ' ORDER BY relname), '')
 		FROM pg_class WHERE relnamespace = 'hookonce'::regnamespace AND CASE relkind
 			WHEN 'S' THEN NOT has_sequence_privilege(oid, 'USAGE, UPDATE')
-			WHEN 'r' THEN relname NOT IN ('format', 'compatibility') AND NOT (
+			WHEN 'r' THEN relname <> 'format' AND NOT (
 				has_table_privilege(oid, 'INSERT') AND has_table_privilege(oid, 'UPDATE')
 				AND (relname IN ('events', 'runs', 'labels', 'conflicts') OR has_table_privilege(oid, 'DELETE')))
 		END`, nil, &standby, &readOnly, &role, &denied)

@@ -55,6 +55,9 @@ func upgrade(t *transaction) error {
 	if err := state.read(t); err != nil || len(state.pending) == 0 { // Another node may have been first.
 		return err
 	}
+	if err := store.CheckMayMigrate(t, state.format); err != nil {
+		return err
+	}
 	var scripts []string
 	if !state.exists { // IF NOT EXISTS would demand the right to create one either way.
 		scripts = append(scripts, `CREATE SCHEMA hookonce`)
@@ -97,6 +100,6 @@ func (s *schemaState) read(tx store.Tx) (err error) {
 	case tables > 0:
 		return errors.New("the schema hookonce holds tables that are not a Hookonce store; they were left unchanged")
 	}
-	s.pending, err = store.Pending(tx, migrations, s.format)
+	s.pending, err = store.Pending(migrations, s.format)
 	return err
 }

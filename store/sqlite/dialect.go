@@ -44,7 +44,11 @@ func spell(b *store.Bulk) *rowStatement {
 	case store.Insert, store.InsertNew:
 		names := b.ColumnNames()
 		values := ":" + strings.ReplaceAll(names, ", ", ", :")
-		text = "INSERT INTO " + b.Table + " (" + names + ") VALUES (" + values + ")" + b.OnConflict()
+		row := "VALUES (" + values + ")"
+		if b.Guard != "" {
+			row = "SELECT " + values + " WHERE " + b.Guard
+		}
+		text = "INSERT INTO " + b.Table + " (" + names + ") " + row + b.OnConflict()
 	case store.Update:
 		text = "UPDATE " + b.Table + " SET " + b.Set + " WHERE " + b.Where
 		if b.Guard != "" {

@@ -78,7 +78,7 @@ func readFormat(tx store.Tx) (format int, pending []string, err error) {
 	if id != applicationID && (id != 0 || format != 0 || objects != 0) {
 		return 0, nil, errors.New("it is another program's database, not a Hookonce store")
 	}
-	pending, err = store.Pending(tx, migrations, format)
+	pending, err = store.Pending(migrations, format)
 	return format, pending, err
 }
 
@@ -86,6 +86,9 @@ func migrate(ctx context.Context, d *db) error {
 	apply := func(tx store.Tx) error {
 		format, pending, err := readFormat(tx) // Again, now that this process has the lock.
 		if err != nil {
+			return err
+		}
+		if err := store.CheckMayMigrate(tx, format); err != nil {
 			return err
 		}
 		stamp := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, format+len(pending))

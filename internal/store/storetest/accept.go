@@ -16,6 +16,8 @@ import (
 )
 
 var acceptTests = []test{
+	batchOfConflictsTakesAFewStatements,
+	callersOwnTimeoutIsNoFaultOfTheStore,
 	newKeyIsStoredWithItsRuns,
 	duplicateIsCountedAndStartsNothing,
 	firstOfAKeyWinsWithinOneCommit,
@@ -263,4 +265,59 @@ func everythingSurvivesARestart(t *testing.T, n *node) {
 	are(t, "outcome", n.accept(webhook("job", save)), store.Duplicate)
 	are(t, "claimed while paused", keysOf(n.claim(tell, 1)))
 	equal(t, "lease held", n.finish(done(running)), true)
+}
+
+// countingTx counts the calls that would each be a round trip to a database server.
+type countingTx struct {
+	store.Tx
+	roundTrips *int
+}
+
+func (tx countingTx) Exec(query string, args ...any) (int64, error) {
+	*tx.roundTrips++
+	return tx.Tx.Exec(query, args...)
+}
+
+func (tx countingTx) Query(query string, args []any, each func(store.Row) error) error {
+	*tx.roundTrips++
+	return tx.Tx.Query(query, args, each)
+}
+
+func (tx countingTx) Flush() error {
+	*tx.roundTrips++
+	return tx.Tx.Flush()
+}
+
+func batchOfConflictsTakesAFewStatements(t *testing.T, n *node) {
+	var batch []store.NewEvent
+	for i := range 100 {
+		for _, eventType := range []string{"sent", "opened", "clicked", "clicked"} {
+			batch = append(batch, conflicting(fmt.Sprint("mail ", i), eventType, save))
+		}
+	}
+	var roundTrips int
+	outcomes := n.through(func(tx store.Tx) store.Tx { return countingTx{tx, &roundTrips} }).accept(batch...)
+	if roundTrips > 10 {
+		t.Errorf("the batch took %d round trips", roundTrips)
+	}
+	are(t, "outcomes", outcomes[:4], store.Accepted, store.Conflict, store.Conflict, store.Conflict)
+	last := n.show("mail 99")
+	deliveries := map[string]int{"all": last.Deliveries}
+	for _, conflict := range last.Conflicts {
+		deliveries[conflict.Type] = conflict.Deliveries
+	}
+	equal(t, "deliveries", deliveries, map[string]int{"all": 4, "opened": 1, "clicked": 2})
+}
+
+func callersOwnTimeoutIsNoFaultOfTheStore(t *testing.T, n *node) {
+	expired, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	_, err := n.Accept(expired, webhook("job"))
+	equal(t, "error", err, context.DeadlineExceeded)
+	equal(t, "fault", n.AcceptFault(), nil)
+
+	tooSlow, cancel := context.WithTimeoutCause(t.Context(), 0, store.ErrSlowCommit)
+	defer cancel()
+	_, err = n.Accept(tooSlow, webhook("job"))
+	equal(t, "fault of a store that is too slow", n.AcceptFault(), err)
 }

@@ -93,6 +93,5 @@ func tablesListsEveryColumn(t *testing.T, n *node) {
 			})
 		})
 	}
-	delete(found, "compatibility") // Each database has its own, from its migrations.
 	equal(t, "columns by table", listed, found)
 }

@@ -144,6 +144,7 @@ func (n *node) replayIn(flow store.Flow, key, group string, confirm bool) {
 	ctx := n.t.Context()
 	e := n.show(key)
 	run := store.CountedRun{State: e.Runs[0].State, Group: group}
+	run.Of = store.Name{Source: e.Source, Key: e.Key}
 	run.Lease = store.Lease{RunID: store.RunID{Event: e.ID, Flow: flow.Name}, Token: e.Runs[0].Token}
 	id, err := n.OpenChange(ctx, store.Replay, "{}", flow)
 	n.check(err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 var nodeTests = []test{
@@ -56,15 +57,17 @@ func newestLiveNodeDescribesAFlow(t *testing.T, n *node) {
 	equal(t, "published", p, store.Published{Live: 2, Nodes: []store.Node{newer, older}})
 	equal(t, "flows", p.Flows(), newer.Flows)
 	are(t, "knows", []bool{p.Knows(tell), p.Knows(audit)}, true, false)
-	equal(t, "after one has missed three heartbeats", n.at(at.Add(3*store.Heartbeat+time.Second)).published(),
-		store.Published{Live: 1, Nodes: []store.Node{older}})
+	equal(t, "after one has missed three heartbeats", n.at(at.Add(3*timing.Heartbeat+time.Second)).published(),
+		store.Published{Live: 1, Nodes: []store.Node{older, newer}})
 }
 
 func lastNodeStaysPublishedWhenAllAreGone(t *testing.T, n *node) {
 	crashed, stopped := store.Node{ID: "crashed"}, store.Node{ID: "stopped", Flows: store.Flows{deliver("save")}, Stopped: true}
 	n.announce(crashed)
 	equal(t, "after a crash", n.after(term).published(), store.Published{Nodes: []store.Node{crashed}})
-	n.after(term).announce(stopped)
+	others, err := n.after(term).Announce(t.Context(), stopped)
+	n.check(err)
+	n.check(n.ForgetNode(t.Context(), others[0]))
 	equal(t, "after a stop", n.after(term).published(), store.Published{Nodes: []store.Node{stopped}})
 }
 

@@ -19,6 +19,7 @@ var orderTests = []test{
 	deadRunHoldsItsGroupAndIsNamed,
 	replayKeepsADeadRunsTurnAndPutsOthersLast,
 	skipOfARunningStepHoldsOnlyItsGroupUntilTheLeaseEnds,
+	noRunOfAGroupStartsBesideASkippedStep,
 	largeSkipReleasesNoRunThatItHasYetToSkip,
 	nodesThatAcceptAndWorkAtOnceKeepOrder,
 	groupsAgreeWithASimpleModel,
@@ -159,8 +160,23 @@ func skipOfARunningStepHoldsOnlyItsGroupUntilTheLeaseEnds(t *testing.T, n *node)
 	n.claimOnly(charge)
 	n.acceptFor(billing, "waiting-1", "waiting-2")
 	n.apply(ops.Skip, keys("running-1", "waiting-1"))
-	are(t, "due at once", n.drain(charge), "waiting-2")
+	are(t, "due at once", keysOf(n.claimWith(store.LeaseRequest{Queue: charge, Limit: 10, Term: 2 * term})), "waiting-2")
 	are(t, "due when the lease has ended", n.after(term).drain(charge), "running-2")
+}
+
+func noRunOfAGroupStartsBesideASkippedStep(t *testing.T, n *node) {
+	n.acceptFor(billing, "a-running")
+	n.claimOnly(charge)
+	n.apply(ops.Skip, keys("a-running"))
+
+	n.acceptFor(billing, "a-joined", "a-next")
+	are(t, "a run that joined the empty group", n.drain(charge))
+	n.apply(ops.Retry, keys("a-joined"))
+	are(t, "that run after a retry", n.drain(charge))
+	n.apply(ops.Skip, keys("a-joined"))
+	are(t, "the run behind it after a skip", n.drain(charge))
+	are(t, "when the lease has ended", n.after(term).drain(charge), "a-next")
+	are(t, "errors of the skipped run", n.errorsOf("a-running"), store.CutOffBySkip)
 }
 
 func largeSkipReleasesNoRunThatItHasYetToSkip(t *testing.T, n *node) {

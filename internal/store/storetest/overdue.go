@@ -112,13 +112,4 @@ func jobIsNotOverdueAfterItsEvent(t *testing.T, n *node) {
 			t.Errorf("%s was marked %d times, and is overdue at %v", id, times, x.OverdueAt)
 		}
 	}
-
-	// A node of format 1 accepts an event and leaves its expectation open.
-	n.expect(expectationFor("unseen"))
-	n.check(n.db().Write(t.Context(), func(tx store.Tx) error {
-		_, err := tx.AddEvents([]store.EventRow{{Name: store.Name{Source: "sume", Key: "unseen"}, Labels: "{}"}})
-		return err
-	}))
-	are(t, "marked though its event is here", markers[0].markOverdue("unseen"))
-	equal(t, "its state", n.stateOf("unseen"), store.Met)
 }

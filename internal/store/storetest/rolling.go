@@ -10,6 +10,8 @@ import (
 // These are about nodes that differ, as they do during every rolling change.
 var rollingTests = []test{
 	eventStartsTheFlowsOfEveryRunningNode,
+	nodeIsForgottenOnlyIfItStaysSilent,
+	restartReplacesOnlyItsOwnPredecessor,
 	runDoesNotEndWithoutAStepThatARunningNodeHas,
 	nodeGoesByItsOwnFlowsBeforeItHasAnnouncedThem,
 }
@@ -35,10 +37,52 @@ func eventStartsTheFlowsOfEveryRunningNode(t *testing.T, n *node) {
 	are(t, "while it runs", n.runsStarted(own, "a", "job.completed"), "audit/log waiting", "deliver/check waiting")
 	are(t, "of a type that neither wants", n.runsStarted(own, "b", "job.failed"))
 	later := n.after(time.Hour)
-	are(t, "when it has long been silent", later.runsStarted(own, "c", "job.completed"), "deliver/save waiting")
-	other.Stopped = true
+	are(t, "after a long outage", later.runsStarted(own, "c", "job.completed"), "audit/log waiting", "deliver/check waiting")
+	other.Stopping = true
 	n.another().announce(other)
-	are(t, "when it has stopped", n.runsStarted(own, "d", "job.completed"), "deliver/save waiting")
+	are(t, "when it has begun to stop", n.runsStarted(own, "d", "job.completed"), "deliver/save waiting")
+}
+
+func nodeIsForgottenOnlyIfItStaysSilent(t *testing.T, n *node) {
+	other := store.Node{ID: "other", Flows: store.Flows{flowOfSume("audit", "log")}}
+	lastHeartbeat := func() store.Heartbeat {
+		others, err := n.Announce(t.Context(), store.Node{ID: "own"})
+		n.check(err)
+		return others[0]
+	}
+	n.announce(other)
+	last := lastHeartbeat()
+	n.after(time.Second).announce(other)
+	n.check(n.ForgetNode(t.Context(), last))
+	are(t, "when it was heard from meanwhile", n.runsStarted(nil, "a", "job.completed"), "audit/log waiting")
+	n.check(n.ForgetNode(t.Context(), lastHeartbeat()))
+	are(t, "when it was not", n.runsStarted(nil, "b", "job.completed"))
+}
+
+func restartReplacesOnlyItsOwnPredecessor(t *testing.T, n *node) {
+	earlier := store.ThisProcess()
+	earlier.Instance = "an earlier process with this one's id"
+	elsewhere := earlier
+	elsewhere.Host = "another host"
+	withFlow := func(name string, p store.Process) store.Node {
+		return store.Node{ID: name, Process: p, Flows: store.Flows{flowOfSume(name, "log")}}
+	}
+	restart := func(key string) []string {
+		n.check(n.ReplacePredecessor(t.Context()))
+		return n.runsStarted(nil, key, "job.completed")
+	}
+
+	n.announce(withFlow("alive", store.ThisProcess()))
+	n.announce(withFlow("far", elsewhere))
+	n.announce(withFlow("killed", earlier))
+	stopped := withFlow("stopped", earlier)
+	stopped.Stopped = true
+	n.announce(stopped)
+	are(t, "after one that stopped", restart("a"), "alive/log waiting", "far/log waiting", "killed/log waiting")
+	are(t, "after one that was killed", restart("b"), "alive/log waiting", "far/log waiting")
+	n.announce(withFlow("x", earlier))
+	n.announce(withFlow("y", earlier))
+	are(t, "after two were killed", restart("c"), "alive/log waiting", "far/log waiting", "x/log waiting", "y/log waiting")
 }
 
 func runDoesNotEndWithoutAStepThatARunningNodeHas(t *testing.T, n *node) {

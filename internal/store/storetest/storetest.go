@@ -30,6 +30,7 @@ func Run(t *testing.T, create func(t *testing.T) Database) {
 		delayTests,
 		eraseTests,
 		expectTests,
+		failoverTests,
 		leaseTests,
 		modelTests,
 		nodeTests,

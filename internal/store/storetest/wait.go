@@ -10,7 +10,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-var waitTests = []test{waitEndsWithTheRunsOnAnyNode}
+var waitTests = []test{waitEndsWithTheRunsOnAnyNode, runThatNoNodeCanDoHoldsNoWait}
 
 // waiting starts a wait, and returns a function that gives its answer.
 func (n *node) waiting(key string, flows ...string) (answer func() store.Waited, isOver func() bool) {
@@ -69,4 +69,14 @@ func waitEndsWithTheRunsOnAnyNode(t *testing.T, n *node) {
 	got := stuck()
 	equal(t, "at shutdown", got.CutShort, store.ErrWaitsStopped)
 	equal(t, "its event", got.Event.Key, "stuck")
+}
+
+func runThatNoNodeCanDoHoldsNoWait(t *testing.T, n *node) {
+	n.announce(store.Node{ID: "own", Flows: store.Flows{flowOfSume("deliver", "save")}})
+	n.accept(webhook("job", save, audit))
+	answer, _ := n.waiting("job")
+	n.finish(done(n.claimOnly(save)))
+	got := answer()
+	equal(t, "cut short", got.CutShort, nil)
+	are(t, "states", []store.State{got.Event.Runs[0].State, got.Event.Runs[1].State}, store.Waiting, store.Done)
 }

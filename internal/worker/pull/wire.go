@@ -101,10 +101,10 @@ func CheckName(name string) error {
 
 // A lease needs no signature. Its flow and step come from the route, which the
 // token opens, and the store knows whether a worker holds that run at that step.
-const leaseFormat = "%d.%d.%d"
+const leaseFormat = "%d.%d"
 
 func spellLease(r worker.Receipt) string {
-	return fmt.Sprintf(leaseFormat, r.Event, r.Token, r.StartedAt.UnixMicro())
+	return fmt.Sprintf(leaseFormat, r.Event, r.Token)
 }
 
 func parseLease(q store.Queue, text string) (worker.Receipt, error) {
@@ -113,9 +113,7 @@ func parseLease(q store.Queue, text string) (worker.Receipt, error) {
 	}
 	r := worker.Receipt{Step: q.Step}
 	r.Flow = q.Flow
-	var micros int64
-	_, err := fmt.Sscanf(text, leaseFormat, &r.Event, &r.Token, &micros)
-	r.StartedAt = time.UnixMicro(micros)
+	_, err := fmt.Sscanf(text, leaseFormat, &r.Event, &r.Token)
 	if err != nil || spellLease(r) != text {
 		return r, badRequest(fmt.Errorf(`%.60q is no lease; send the task's "lease" as it came`, text))
 	}

@@ -1,0 +1,100 @@
+package storetest
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/hookonce/hookonce/internal/store"
+)
+
+// These are about a store that loses its latest commits, and gives their row ids to other events.
+var failoverTests = []test{
+	leaseOfALostEventMatchesNoOther,
+	waitForALostEventGetsNoOther,
+	listOfLostEventsChangesNoOther,
+	expectationsRecoverFromAClockThatWasAhead,
+	deadlinesWaitWhileEverythingIsPaused,
+}
+
+// giveRowTo leaves the store as if the only event had been lost, and a job with another key had taken its row.
+func (n *node) giveRowTo(key string) {
+	n.t.Helper()
+	n.check(n.db().Write(n.t.Context(), func(tx store.Tx) error {
+		if _, err := tx.Exec(`UPDATE events SET key = ?`, key); err != nil {
+			return err
+		}
+		_, err := tx.Exec(`UPDATE runs SET state = 'waiting', token = 0, attempts = 0, due_at = since`)
+		return err
+	}))
+}
+
+func leaseOfALostEventMatchesNoOther(t *testing.T, n *node) {
+	n.accept(webhook("lost", save))
+	lost := n.claimOnly(save)
+	n.giveRowTo("other")
+	other := n.claimOnly(save)
+
+	missed, err := n.Renew(t.Context(), []store.Lease{lost.Lease}, term)
+	n.check(err)
+	are(t, "lost leases", missed.Lost, lost.Lease)
+	equal(t, "loading its task", n.Load(t.Context(), &lost), store.ErrLeaseLost)
+	equal(t, "its failure held", n.finish(dead(lost)), false)
+	equal(t, "its output held", n.finish(advanced(lost, `"lost"`, "tell")), false)
+	equal(t, "the other's result held", n.finish(done(other)), true)
+	are(t, "errors of the other's attempts", n.errorsOf("other"), "")
+}
+
+func waitForALostEventGetsNoOther(t *testing.T, n *node) {
+	n.accept(webhook("lost", save))
+	answer, _ := n.waiting("lost")
+	// Waits are looked for in turn, so when this one has found its event, so has the first.
+	barrier, _ := n.waiting("lost", "a flow with no run")
+	barrier()
+	n.giveRowTo("other")
+	n.finish(done(n.claimOnly(save)))
+
+	n.another().accept(webhook("lost"))
+	equal(t, "key of the event", answer().Event.Key, "lost")
+}
+
+func listOfLostEventsChangesNoOther(t *testing.T, n *node) {
+	n.accept(webhook("lost", save))
+	refs, err := store.Read(t.Context(), n.Store, func(v store.View) ([]store.Ref, error) { return v.Find("lost") })
+	n.check(err)
+	change, err := n.OpenChange(t.Context(), store.Skip, "{}", store.Flow{})
+	n.check(err)
+	n.giveRowTo("other")
+
+	run := store.CountedRun{Of: refs[0].Name, State: store.Waiting}
+	run.RunID = store.RunID{Event: refs[0].ID, Flow: save.Flow}
+	err = n.CountRuns(t.Context(), change, []store.CountedRun{run}, nil)
+	equal(t, "counting is refused", errors.Is(err, store.ErrEventsLost), true)
+	_, err = n.Erase(t.Context(), refs, nil, func([]store.Outputs) {})
+	equal(t, "erasing is refused", errors.Is(err, store.ErrEventsLost), true)
+	are(t, "runs of the other", n.runs("other"), "deliver/save waiting")
+}
+
+func expectationsRecoverFromAClockThatWasAhead(t *testing.T, n *node) {
+	ahead := n.after(24 * time.Hour)
+	n.expect(expectationFor("looked into"))
+	are(t, "late while the clock is ahead", ahead.leaseLate(), "looked into")
+	ahead.expect(expectationFor("made"))
+
+	mended, err := n.MendFutureTimes(t.Context(), term)
+	n.check(err)
+	equal(t, "mended", mended, 2)
+	are(t, "late at once", n.leaseLate())
+	are(t, "late when their time is up", n.after(term).leaseLate(), "looked into", "made")
+}
+
+func deadlinesWaitWhileEverythingIsPaused(t *testing.T, n *node) {
+	n.expect(expectationFor("job"))
+	later := n.after(term)
+	n.pause(save)
+	are(t, "late while one step is paused", later.lateSources(), "sume")
+	n.pause(store.Queue{})
+	are(t, "late while everything is", later.lateSources())
+	n.resumeAll()
+	are(t, "late after resume", later.lateSources(), "sume")
+}
