@@ -31,11 +31,16 @@ type PostgresServer struct {
 func Postgres(t testing.TB) *PostgresServer {
 	t.Helper()
 	SkipIfShort(t, "it starts PostgreSQL")
+	return startCluster(t, "initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale")
+}
+
+// startCluster has one of PostgreSQL's programs make a cluster, and starts a server on it.
+func startCluster(t testing.TB, program string, args ...string) *PostgresServer {
+	t.Helper()
 	pg := &PostgresServer{t: t, dir: shortTempDir(t), emptied: make(chan string, 64)}
-	initdb := unprivileged(t, pg.dir, postgresProgram(t, "initdb"),
-		"-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-	if out, err := initdb.CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, out)
+	create := unprivileged(t, pg.dir, postgresProgram(t, program), append(args, "-D", "data", "--no-sync")...)
+	if out, err := create.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", program, err, out)
 	}
 	for range 3 {
 		pg.port = FreePorts(t, 1)[0]

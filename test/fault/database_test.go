@@ -40,12 +40,16 @@ func (d database) open(t *testing.T) *sql.DB {
 	return db
 }
 
-// behind returns the address of a PostgreSQL database at the far end of a link.
-func (d database) behind(t *testing.T, link testbed.Link) string {
+// addr returns the host and port of a PostgreSQL database.
+func (d database) addr(t *testing.T) string {
 	u, err := url.Parse(string(d))
 	check(t, err)
-	u.Host = link.To(t, u.Host)
-	return u.String()
+	return u.Host
+}
+
+// behind returns the address of a PostgreSQL database at the far end of a link.
+func (d database) behind(t *testing.T, link testbed.Link) string {
+	return strings.Replace(string(d), d.addr(t), link.To(t, d.addr(t)), 1)
 }
 
 // lock takes the write lock of an SQLite store.

@@ -32,11 +32,8 @@ func TestMain(m *testing.M) {
 		fmt.Println("skipped: the fault suite waits for leases to lapse, which is too slow for -short")
 		return
 	}
-	defer testbed.StopShared()
 	if *other != "" {
 		rig.Use(*other)
-		m.Run()
-		return
 	}
 	rig.Main(m)
 }

@@ -1,8 +1,6 @@
 package fault
 
 import (
-	"net/url"
-	"strings"
 	"testing"
 
 	"github.com/hookonce/hookonce/internal/testbed"
@@ -79,9 +77,7 @@ func TestUncertainCommitIsA503AndItsRepeatADuplicate(t *testing.T) {
 // newTrialBehindProxy returns a trial whose nodes reach PostgreSQL through a proxy.
 func newTrialBehindProxy(t *testing.T) (*trial, *proxy) {
 	r := newTrial(t, newPostgres(t))
-	direct, err := url.Parse(string(r.db))
-	check(t, err)
-	p := newProxy(t, direct.Host)
-	r.site.Env["HOOKONCE_DB"] = strings.Replace(string(r.db), direct.Host, p.addr, 1)
+	p := newProxy(t, r.db)
+	r.site.Env["HOOKONCE_DB"] = p.url
 	return r, p
 }

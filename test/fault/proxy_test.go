@@ -3,8 +3,11 @@ package fault
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 )
@@ -21,19 +24,24 @@ const (
 // committed is the message CommandComplete for a COMMIT.
 const committed = "C\x00\x00\x00\x0bCOMMIT\x00"
 
-// A proxy stands before PostgreSQL on loopback, and can lose replies to COMMIT.
-// Its clients must not ask for TLS.
+// A proxy stands before PostgreSQL on loopback, and can lose replies to COMMIT, cut its
+// clients off or lead them to another server. Its clients must not ask for TLS.
 type proxy struct {
-	addr      string
+	url       string // The value of --db that goes through it.
 	treatment atomic.Value
 	lost      atomic.Int64
+
+	mu      sync.Mutex
+	server  string // Empty while clients are cut off.
+	clients map[net.Conn]bool
 }
 
-func newProxy(t *testing.T, postgres string) *proxy {
+func newProxy(t *testing.T, db database) *proxy {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { _ = l.Close() })
-	p := &proxy{addr: l.Addr().String()}
+	p := &proxy{server: db.addr(t), clients: map[net.Conn]bool{}}
+	p.url = strings.Replace(string(db), p.server, l.Addr().String(), 1)
 	p.set(relay)
 	go func() {
 		for {
@@ -41,7 +49,7 @@ func newProxy(t *testing.T, postgres string) *proxy {
 			if err != nil {
 				return
 			}
-			go p.serve(client, postgres)
+			go p.serve(client)
 		}
 	}()
 	return p
@@ -49,10 +57,39 @@ func newProxy(t *testing.T, postgres string) *proxy {
 
 func (p *proxy) set(to treatment) { p.treatment.Store(to) }
 
+// cut hangs up on every client, and on each new one until the next call of leadTo.
+func (p *proxy) cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.server = ""
+	for client := range p.clients {
+		_ = client.Close()
+	}
+	clear(p.clients)
+}
+
+// leadTo connects new clients to the server at a host and port.
+func (p *proxy) leadTo(server string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.server = server
+}
+
+// dial connects to the server for a client.
+func (p *proxy) dial(client net.Conn) (net.Conn, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.server == "" {
+		return nil, errors.New("clients are cut off")
+	}
+	p.clients[client] = true
+	return net.Dial("tcp", p.server)
+}
+
 // serve returns when either side hangs up.
-func (p *proxy) serve(client net.Conn, postgres string) {
+func (p *proxy) serve(client net.Conn) {
 	defer client.Close()
-	server, err := net.Dial("tcp", postgres)
+	server, err := p.dial(client)
 	if err != nil {
 		return
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // A target is the outside world of a trial's steps. It notes each request, and
-// answers with the number of its attempt.
+// answers with its key and the number of its attempt.
 type target struct {
 	t   *testing.T
 	url string
@@ -83,7 +83,7 @@ func (x *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	time.Sleep(5 * time.Millisecond) // A step takes time, in which a fault can find it.
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(history.Output{Attempt: attempt})
+	_ = json.NewEncoder(w).Encode(history.Output{Key: effect.Key, Attempt: attempt})
 }
 
 // reactWith sets what comes before each answer. With nil, every step succeeds.

@@ -39,6 +39,8 @@ type trial struct {
 	args, steps []string
 
 	sequences []history.Sequence // What was sent in order, if the flow is serial.
+	waits     []history.Wait
+	rollback  history.Rollback
 
 	faults             []history.Fault // Those that must have left their bystanders alone.
 	skipIntegrityCheck bool
@@ -63,6 +65,14 @@ func onBothStores(t *testing.T, run func(*testing.T, *trial)) {
 			t.Parallel()
 			run(t, newTrial(t, open(t)))
 		})
+	}
+}
+
+// hurry shortens the leases and heartbeats of the processes that start from now on.
+// The long suite keeps the real ones.
+func (r *trial) hurry() {
+	if !*long {
+		r.site.Hurry()
 	}
 }
 
@@ -115,7 +125,10 @@ func (r *trial) dawdle(atMost time.Duration) {
 // history ends the load, waits for the work to end, and returns all that was seen.
 func (r *trial) history() (history.History, *sql.DB) {
 	r.t.Helper()
-	h := history.History{Steps: r.steps, Deliveries: r.load.finish(), Sequences: r.sequences, Faults: r.faults}
+	h := history.History{
+		Steps: r.steps, Deliveries: r.load.finish(),
+		Sequences: r.sequences, Faults: r.faults, Waits: r.waits, Rollback: r.rollback,
+	}
 	db := r.db.open(r.t)
 	rig.Eventually(r.t, "every run to end", func() bool {
 		return scalar[int](r.t, db, `SELECT count(*) FROM runs
@@ -136,12 +149,25 @@ func (r *trial) verify(faults int) history.Counts {
 	}
 
 	violations := append(h.Check(), h.CheckBystanders()...)
-	for _, v := range violations[:min(len(violations), 10)] {
-		r.t.Error(v)
-	}
+	r.report(violations)
 	cutOff := scalar[int](r.t, db, `SELECT count(*) FROM attempts WHERE error LIKE 'cut off%'`)
 	r.t.Logf("rounds: %d; %v, %d attempts cut off, %d violations", faults, h.Count(), cutOff, len(violations))
 	return h.Count()
+}
+
+// report fails the test with the first few violations of each kind.
+func (r *trial) report(violations []history.Violation) {
+	r.t.Helper()
+	counts := map[history.Kind]int{}
+	for _, v := range violations {
+		counts[v.Kind]++
+		if counts[v.Kind] <= 5 {
+			r.t.Error(v)
+		}
+	}
+	for kind, n := range counts {
+		r.t.Logf("%d times: %s", n, kind)
+	}
 }
 
 // verifyNoRepeat is verify for trouble with the store alone. A node that lives

@@ -30,6 +30,14 @@ import (
 	"github.com/hookonce/hookonce/test/rig"
 )
 
+// lastReleased is the latest format that has been released, and so has a fixture.
+const lastReleased = 2
+
+func TestMain(m *testing.M) {
+	defer testbed.StopShared()
+	m.Run()
+}
+
 func must[T any](v T, err error) T {
 	check(err)
 	return v
@@ -49,21 +57,33 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 	if *makeFixture {
 		writeFixture(t, fmt.Sprint("testdata/", formats))
 	}
-	for format := 1; format <= formats; format++ {
+	for format := 1; format <= lastReleased; format++ {
 		dir := fmt.Sprint("testdata/", format)
 		t.Run(fmt.Sprint("sqlite/", format), func(t *testing.T) {
-			path := filepath.Join(t.TempDir(), "hookonce.db")
-			check(os.WriteFile(path, gunzip(dir+"/sqlite.db.gz"), 0o600))
-			checkWhole(t, must(sqlite.OpenExisting(t.Context(), path)), dir)
+			t.Parallel()
+			checkWhole(t, must(sqlite.OpenExisting(t.Context(), sqliteFixture(t, dir))), dir)
 		})
 		t.Run(fmt.Sprint("postgres/", format), func(t *testing.T) {
-			url := testbed.Postgres(t).Database(t)
-			conn := must(pgx.Connect(t.Context(), url))
-			defer conn.Close(t.Context())
-			must(conn.PgConn().Exec(t.Context(), string(gunzip(dir+"/postgres.sql.gz"))).ReadAll())
-			checkWhole(t, must(postgres.OpenExisting(t.Context(), url)), dir)
+			t.Parallel()
+			checkWhole(t, must(postgres.OpenExisting(t.Context(), postgresFixture(t, dir))), dir)
 		})
 	}
+}
+
+// sqliteFixture unpacks the SQLite store in a fixture's folder, and returns its path.
+func sqliteFixture(t *testing.T, dir string) (path string) {
+	path = filepath.Join(t.TempDir(), "hookonce.db")
+	check(os.WriteFile(path, gunzip(dir+"/sqlite.db.gz"), 0o600))
+	return path
+}
+
+// postgresFixture loads the PostgreSQL store in a fixture's folder, and returns its URL.
+func postgresFixture(t *testing.T, dir string) (url string) {
+	url = testbed.SharedPostgres(t).Database(t)
+	conn := must(pgx.Connect(t.Context(), url))
+	defer conn.Close(t.Context())
+	must(conn.PgConn().Exec(t.Context(), string(gunzip(dir+"/postgres.sql.gz"))).ReadAll())
+	return url
 }
 
 func gunzip(path string) []byte {

@@ -2,8 +2,8 @@ package format
 
 import (
 	"bytes"
+	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -11,7 +11,6 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/store/postgres"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
@@ -24,25 +23,26 @@ func TestEventOfAnOlderStoreIsReadWithoutAnUpgrade(t *testing.T) {
 			t.Errorf("the event is %+v", e)
 		}
 	}
-	t.Run("sqlite", func(t *testing.T) {
-		path := filepath.Join(t.TempDir(), "hookonce.db")
-		fixture := gunzip("testdata/1/sqlite.db.gz")
-		check(os.WriteFile(path, fixture, 0o600))
-		readEvent(t, must(sqlite.OpenExisting(store.KeepFormat(t.Context()), path)))
-		if !bytes.Equal(must(os.ReadFile(path)), fixture) {
-			t.Error("the file has changed")
-		}
-	})
-	t.Run("postgres", func(t *testing.T) {
-		url := testbed.Postgres(t).Database(t)
-		conn := must(pgx.Connect(t.Context(), url))
-		defer conn.Close(t.Context())
-		must(conn.PgConn().Exec(t.Context(), string(gunzip("testdata/1/postgres.sql.gz"))).ReadAll())
-		readEvent(t, must(postgres.OpenExisting(store.KeepFormat(t.Context()), url)))
-		var upgraded bool
-		check(conn.QueryRow(t.Context(), `SELECT to_regclass('hookonce.turns') IS NOT NULL`).Scan(&upgraded))
-		if upgraded {
-			t.Error("the store has the tables of format 2")
-		}
-	})
+	for format := 1; format <= lastReleased; format++ {
+		dir := fmt.Sprint("testdata/", format)
+		t.Run(fmt.Sprint("sqlite/", format), func(t *testing.T) {
+			path := sqliteFixture(t, dir)
+			before := must(os.ReadFile(path))
+			readEvent(t, must(sqlite.OpenExisting(store.KeepFormat(t.Context()), path)))
+			if !bytes.Equal(must(os.ReadFile(path)), before) {
+				t.Error("the file has changed")
+			}
+		})
+		t.Run(fmt.Sprint("postgres/", format), func(t *testing.T) {
+			url := postgresFixture(t, dir)
+			readEvent(t, must(postgres.OpenExisting(store.KeepFormat(t.Context()), url)))
+			conn := must(pgx.Connect(t.Context(), url))
+			defer conn.Close(t.Context())
+			var got int
+			check(conn.QueryRow(t.Context(), `SELECT version FROM hookonce.format`).Scan(&got))
+			if got != format {
+				t.Errorf("the store now has format %d", got)
+			}
+		})
+	}
 }

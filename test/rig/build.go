@@ -62,7 +62,7 @@ func buildKept(folder string) error {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return err
 	}
-	return Build(out, folder)
+	return Build(out, folder, speedupFlag)
 }
 
 // Build compiles the program in a folder of the repository to the file out. The program is static,

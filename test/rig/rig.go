@@ -25,7 +25,9 @@ const SecretVariable = "SUME_COM_WEBHOOK_SIGNING_SECRET"
 type Site struct {
 	Dir string
 	Env map[string]string
-	t   testing.TB
+
+	t       testing.TB
+	speedup int
 }
 
 // NewSite returns an empty site whose servers listen on a free loopback port.
@@ -39,7 +41,7 @@ func NewSite(t testing.TB) *Site {
 
 func emptySite(t testing.TB) *Site {
 	dir := t.TempDir()
-	s := &Site{Dir: dir, t: t, Env: map[string]string{
+	s := &Site{Dir: dir, t: t, speedup: 1, Env: map[string]string{
 		"PATH":            os.Getenv("PATH"),
 		"HOME":            dir,
 		"HOOKONCE_LISTEN": "127.0.0.1:0",

@@ -20,6 +20,8 @@ const (
 	ClaimedAgain   Kind = "a step was claimed after its result was recorded"
 	SharedAttempt  Kind = "one attempt ran twice"
 	WrongOutput    Kind = "an output is not that of the attempt that finished its step"
+	ForeignOutput  Kind = "a job was given another job's output"
+	ForeignEvent   Kind = "a wait was answered with another job's event"
 	IdempotencyKey Kind = "an idempotency key does not stand for one step of one key"
 	OutOfOrder     Kind = "a run went before one that was accepted earlier"
 	SideBySide     Kind = "a run began before another of its group had ended"
@@ -33,8 +35,10 @@ type Violation struct {
 
 func (v Violation) String() string { return fmt.Sprintf("%s: %s: %s", v.Key, v.Kind, v.Detail) }
 
-// Check returns the violations of safety in h: what was lost, invented, done twice or done out of order.
+// Check returns the violations of safety in h: what was lost, invented, done twice,
+// done out of order or given to the wrong job.
 func (h History) Check() []Violation {
+	h = h.afterRollback()
 	keys := map[string]*key{}
 	keyNamed := func(name string) *key {
 		if keys[name] == nil {
@@ -50,10 +54,14 @@ func (h History) Check() []Violation {
 		k := keyNamed(e.Key)
 		k.events = append(k.events, e)
 	}
+	for _, w := range h.Waits {
+		keyNamed(w.Key).checkWait(w)
+	}
 	owners := map[string]Effect{} // By idempotency key.
 	for _, e := range h.Effects {
 		k := keyNamed(e.Key)
 		k.effects = append(k.effects, e)
+		k.checkOwnOutputs(e.Outputs, "step "+e.Step+" was handed")
 		owner, taken := owners[e.IdempotencyKey]
 		if taken && (owner.Key != e.Key || owner.Step != e.Step) {
 			k.broke(IdempotencyKey, "%s has that of %s of %s", e.Step, owner.Step, owner.Key)
@@ -94,6 +102,7 @@ func (k *key) check(steps []string) {
 	case 1:
 		e := k.events[0]
 		k.checkEvent(e)
+		k.checkOwnOutputs(e.Outputs, "the store holds")
 		if e.State != "done" {
 			k.broke(Unfinished, "its state is %q", e.State)
 			return
@@ -104,6 +113,23 @@ func (k *key) check(steps []string) {
 	default:
 		k.broke(AcceptedTwice, "it has %d", len(k.events))
 	}
+}
+
+// checkOwnOutputs reports outputs that were made for another key. Where says where they were seen.
+func (k *key) checkOwnOutputs(outputs Outputs, where string) {
+	for _, step := range slices.Sorted(maps.Keys(outputs)) {
+		if owner := outputs[step].Key; owner != k.name {
+			k.broke(ForeignOutput, "%s the output that %s made for %s", where, step, owner)
+		}
+	}
+}
+
+func (k *key) checkWait(w Wait) {
+	if w.GotKey != k.name {
+		k.broke(ForeignEvent, "it got %s", w.GotKey)
+		return
+	}
+	k.checkOwnOutputs(w.Outputs, "a wait got")
 }
 
 // checkEvent counts deliveries, because a duplicate that comes after its

@@ -17,21 +17,30 @@ func sound() History {
 		},
 		Events: []Event{{
 			Key: "a", Body: "a1", Deliveries: 3, State: "done",
-			Outputs:  Outputs{"first": {2}, "second": {1}},
+			Outputs:  Outputs{"first": {"a", 2}, "second": {"a", 1}},
 			Attempts: []Attempt{{"first", 1, false}, {"first", 2, true}, {"second", 1, true}},
 		}, {
 			Key: "b", Body: "b1", Deliveries: 1, State: "done",
-			Outputs:  Outputs{"first": {1}, "second": {1}},
+			Outputs:  Outputs{"first": {"b", 1}, "second": {"b", 1}},
 			Attempts: []Attempt{{"first", 1, true}, {"second", 1, true}},
 		}},
 		Effects: []Effect{
 			{"a", "first", 1, "a/first", nil},
 			{"a", "first", 2, "a/first", nil},
-			{"a", "second", 1, "a/second", Outputs{"first": {2}}},
+			{"a", "second", 1, "a/second", Outputs{"first": {"a", 2}}},
 			{"b", "first", 1, "b/first", nil},
-			{"b", "second", 1, "b/second", Outputs{"first": {1}}},
+			{"b", "second", 1, "b/second", Outputs{"first": {"b", 1}}},
 		},
+		Waits: []Wait{{Key: "b", GotKey: "b", Outputs: Outputs{"first": {"b", 1}, "second": {"b", 1}}}},
 	}
+}
+
+// failOver adds a key d that was acknowledged and begun on a primary, and that its replica never received.
+func failOver(h *History) {
+	h.Rollback.Start = Moment{Deliveries: len(h.Deliveries), Effects: len(h.Effects)}
+	h.Deliveries = append(h.Deliveries, Delivery{"d", "d1", true})
+	h.Effects = append(h.Effects, Effect{"d", "first", 1, "d/first", nil})
+	h.Rollback.End = Moment{Deliveries: len(h.Deliveries), Effects: len(h.Effects)}
 }
 
 func TestWhatThePromisesAllowPasses(t *testing.T) {
@@ -41,6 +50,7 @@ func TestWhatThePromisesAllowPasses(t *testing.T) {
 		"an event was never acknowledged":      func(h *History) { h.Deliveries[3].Acknowledged = false },
 		"a claim never reached its target":     func(h *History) { h.Effects = h.Effects[1:] },
 		"a frozen node acts on its claim late": func(h *History) { slices.Reverse(h.Effects) },
+		"a failover loses the last commits":    failOver,
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := sound()
@@ -76,12 +86,23 @@ func TestEachKindOfViolationIsFound(t *testing.T) {
 		"a finished step runs unrecorded": {
 			func(h *History) { h.Effects = append(h.Effects, Effect{"b", "first", 2, "b/first", nil}) }, "b", ClaimedAgain},
 		"two nodes hold one claim":          {func(h *History) { h.Effects = append(h.Effects, h.Effects[3]) }, "b", SharedAttempt},
-		"a late result is stored":           {func(h *History) { h.Events[0].Outputs["first"] = Output{1} }, "a", WrongOutput},
-		"a late result is handed on":        {func(h *History) { h.Effects[2].Outputs["first"] = Output{1} }, "a", WrongOutput},
+		"a late result is stored":           {func(h *History) { h.Events[0].Outputs["first"] = Output{"a", 1} }, "a", WrongOutput},
+		"a late result is handed on":        {func(h *History) { h.Effects[2].Outputs["first"] = Output{"a", 1} }, "a", WrongOutput},
 		"a step runs before its turn":       {func(h *History) { h.Effects[4].Outputs = nil }, "b", WrongOutput},
 		"an idempotency key changes":        {func(h *History) { h.Effects[1].IdempotencyKey = "new" }, "a", IdempotencyKey},
 		"two keys share an idempotency key": {func(h *History) { h.Effects[3].IdempotencyKey = "a/first" }, "b", IdempotencyKey},
 		"so do two steps":                   {func(h *History) { h.Effects[4].IdempotencyKey = "b/first" }, "b", IdempotencyKey},
+
+		"another job's output is stored":        {func(h *History) { h.Events[1].Outputs["second"] = Output{"a", 1} }, "b", ForeignOutput},
+		"another job's output is handed on":     {func(h *History) { h.Effects[4].Outputs["first"] = Output{"a", 1} }, "b", ForeignOutput},
+		"a wait gets another job's output":      {func(h *History) { h.Waits[0].Outputs["second"] = Output{"a", 1} }, "b", ForeignOutput},
+		"a wait gets another job's event":       {func(h *History) { h.Waits[0].Key = "c" }, "c", ForeignEvent},
+		"a failover loses what the replica had": {func(h *History) { h.Deliveries[4].Acknowledged = true; failOver(h) }, "c", Lost},
+		"a lost job goes on after a failover": {
+			func(h *History) {
+				failOver(h)
+				h.Effects = append(h.Effects, Effect{"d", "second", 1, "d/second", nil})
+			}, "d", Uncommitted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := sound()

@@ -4,12 +4,16 @@
 // store holds at the end, and what steps did to the outside. It shares no code
 // with what it checks.
 //
-// [History.Check] looks for what must never happen, such as a lost delivery.
+// [History.Check] looks for what must never happen, such as a lost delivery or one job's
+// output given to another.
 // That includes a group's runs going out of order, if there are [History.Sequences].
 // [History.CheckBystanders] looks for what must go on happening while a fault lasts.
 package history
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A History is all that was seen of one source with one flow, whose steps can
 // always succeed, once the work has had time to end.
@@ -20,7 +24,9 @@ type History struct {
 	Deliveries []Delivery // In the order in which they ended.
 	Events     []Event
 	Effects    []Effect // In the order in which the target saw them.
+	Waits      []Wait
 	Faults     []Fault
+	Rollback   Rollback   // Only after a failover.
 	Sequences  []Sequence // Only if the flow is serial.
 }
 
@@ -59,10 +65,32 @@ type Effect struct {
 // Outputs holds outputs by step name.
 type Outputs map[string]Output
 
-// An Output names the attempt that made it, so that a late result can be told
-// from the one that counts.
+// An Output names the job and the attempt that made it, so that the checker can
+// recognize another job's result, and a late one.
 type Output struct {
-	Attempt int `json:"attempt"`
+	Key     string `json:"key"`
+	Attempt int    `json:"attempt"`
+}
+
+// A Wait is a request that waited for a job to end, with the event that it was answered with.
+type Wait struct {
+	Key     string // The key that it asked for.
+	GotKey  string
+	Outputs Outputs
+}
+
+// A Rollback is the part of a history that a failover lost, because the replica had not
+// received it. The deliveries and effects in it count as if they had never happened.
+type Rollback struct {
+	Start, End Moment
+}
+
+// afterRollback returns h without the deliveries and effects that were rolled back.
+func (h History) afterRollback() History {
+	start, end := h.Rollback.Start, h.Rollback.End
+	h.Deliveries = slices.Concat(h.Deliveries[:start.Deliveries], h.Deliveries[end.Deliveries:])
+	h.Effects = slices.Concat(h.Effects[:start.Effects], h.Effects[end.Effects:])
+	return h
 }
 
 // Counts says how much a history holds.
@@ -83,6 +111,7 @@ type stepOfKey struct{ key, step string }
 
 // Count returns the counts of h.
 func (h History) Count() Counts {
+	h = h.afterRollback()
 	c := Counts{Sent: len(h.Deliveries), Acknowledged: acknowledged(h.Deliveries), Keys: len(h.Events)}
 	seen := map[stepOfKey]bool{}
 	for _, e := range h.Effects {
