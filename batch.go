@@ -32,13 +32,18 @@ func (r *deliveryReader) checkBatch(s Source, check checker) {
 	}
 }
 
-// readBatch returns an event for each member of the list in d. A body with no list is
-// not understood, so it is kept whole, as one that has no key is.
+// readBatch returns an event for each member of the list in d. An object in its place is
+// a list of one. Any other body is not understood, so it is kept whole, with no key.
 func (r *deliveryReader) readBatch(d Delivery, labels map[string]string) ([]store.Event, *refusal) {
 	list := event.Fields(d.Header.Get("Content-Type"), d.Body).Get(r.each)
 	// A path with # gathers from many places, and gives an empty list where it finds nothing.
 	gatheredNothing := strings.Contains(r.each, "#") && !list.Get("0").Exists()
-	if !list.IsArray() || gatheredNothing {
+	switch {
+	case list.IsObject() && r.each == "@this":
+		return []store.Event{r.member(d, labels)}, nil // As it came, so that a form keeps its files.
+	case list.IsObject():
+		list = gjson.Parse("[" + list.Raw + "]")
+	case !list.IsArray() || gatheredNothing:
 		return []store.Event{r.event(d, Identity{}, labels)}, nil
 	}
 	var members []string
@@ -56,12 +61,16 @@ func (r *deliveryReader) readBatch(d Delivery, labels map[string]string) ([]stor
 	header.Set("Content-Type", "application/json")
 	events := make([]store.Event, len(members))
 	for i, text := range members {
-		member := Delivery{URL: d.URL, Header: header, Body: []byte(text)}
-		id := r.identify(member)
-		if r.key == nil {
-			id.Key = event.HashKey(member.Body) // The provider's may be a header, which all members share.
-		}
-		events[i] = r.event(member, id, labels)
+		events[i] = r.member(Delivery{URL: d.URL, Header: header, Body: []byte(text)}, labels)
 	}
 	return events, nil
+}
+
+// member returns the event of one member of a batch.
+func (r *deliveryReader) member(d Delivery, labels map[string]string) store.Event {
+	id := r.identify(d)
+	if r.key == nil {
+		id.Key = event.HashKey(d.Body) // The provider's may be a header, which all members share.
+	}
+	return r.event(d, id, labels)
 }

@@ -25,7 +25,7 @@ type handler struct {
 // deliveryLogs throttles each kind of line on its own, so that a stranger's flood
 // of rejections or large bodies cannot hide the other kinds.
 type deliveryLogs struct {
-	rejections, crowding, conflicts, keyless, failures safetext.ThrottledLog
+	rejections, crowding, conflicts, keyless, forms, failures safetext.ThrottledLog
 }
 
 // A refusal is the answer to a delivery that was not stored, and its cause.
@@ -62,6 +62,10 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, start time.Tim
 	}
 	if isChallenge(r) {
 		return s.answerChallenge(w, r, report)
+	}
+	if s.isURLCheck(r) {
+		answerHandshake(w, nil, report)
+		return nil
 	}
 	if r.Method != http.MethodPost {
 		cause := fmt.Errorf("%w: its method is %.16s, not POST", ErrUnsigned, r.Method)
@@ -114,6 +118,7 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, start time.Tim
 	}
 	s.acknowledge(w)
 	report.Status = s.status
+	h.warnOfBrokenForm(d, offers[0].Key)
 	for i, outcome := range stored {
 		h.noteStored(ctx, &offers[i], outcome, report)
 	}
@@ -128,6 +133,18 @@ func (s *source) acknowledge(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", s.answerType)
 	w.WriteHeader(s.status)
 	_, _ = io.WriteString(w, s.answer)
+}
+
+// warnOfBrokenForm logs why a stored form has no fields.
+func (h *handler) warnOfBrokenForm(d Delivery, key string) {
+	contentType := d.Header.Get("Content-Type")
+	if !event.IsForm(contentType) {
+		return
+	}
+	if _, err := event.ReadBody(contentType, d.Body); err != nil {
+		h.logs.forms.Print(h.inbox.log, slog.LevelWarn, "a form cannot be read; it is stored, but has no fields",
+			"source", h.sourceName, "key", key, "cause", err.Error())
+	}
 }
 
 // noteStored logs what became of one event of a delivery, and adds that to the report.

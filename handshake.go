@@ -45,3 +45,14 @@ func (s *source) answerChallenge(w http.ResponseWriter, r *http.Request, report 
 	answerHandshake(w, []byte(query.Get("hub.challenge")), report)
 	return nil
 }
+
+// isURLCheck reports whether r is a GET or HEAD with the right token, with which a sender such
+// as Mailchimp checks a URL. A signed GET, as Twilio can send, is an event and must not get 200.
+func (s *source) isURLCheck(r *http.Request) bool {
+	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
+	if !isRead || r.ContentLength != 0 || s.reader.secretParameter == "" {
+		return false
+	}
+	_, err := s.verify(Delivery{URL: r.URL, Header: r.Header})
+	return err == nil
+}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +23,6 @@ import (
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/server/alert"
-	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -178,6 +176,9 @@ func (t *testCommand) eventsOfBody(stdin io.Reader, c *config.Config) ([]hookonc
 		return nil, err
 	}
 	t.header.Set("Content-Type", cmp.Or(t.header.Get("Content-Type"), "application/json"))
+	if err := checkBody(t.header.Get("Content-Type"), body); err != nil {
+		return nil, fmt.Errorf("--body %s: %w", t.body, err)
+	}
 
 	var events []hookonce.Event
 	if source.Path == "" && source.Reconcile == nil {
@@ -210,21 +211,4 @@ func (t *testCommand) publishedEvent(source string, body []byte) hookonce.Event 
 	}
 	e.Type = event.Fields(e.ContentType, body).ID("type")
 	return e
-}
-
-func readBody(stdin io.Reader, path string) ([]byte, error) {
-	from := stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		from = file
-	}
-	body, err := io.ReadAll(io.LimitReader(from, setting.MaxBody+1))
-	if len(body) > setting.MaxBody {
-		return nil, fmt.Errorf("the body is over %d MiB, which no source takes", setting.MaxBody>>20)
-	}
-	return body, err
 }

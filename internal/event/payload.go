@@ -3,7 +3,6 @@ package event
 import (
 	"bytes"
 	"encoding/json"
-	"net/url"
 	"strings"
 	"unicode/utf8"
 
@@ -28,27 +27,6 @@ func ParseJSON(body []byte) JSON {
 		return nil
 	}
 	return body
-}
-
-// Fields is like [ParseJSON], but reads a form too: as the JSON in its field
-// "payload", where GitHub and Slack put it, or else as an object of its fields.
-func Fields(contentType string, body []byte) JSON {
-	if text := ParseJSON(body); text != nil {
-		return text
-	}
-	if !strings.HasPrefix(strings.ToLower(contentType), "application/x-www-form-urlencoded") {
-		return nil
-	}
-	form, _ := url.ParseQuery(string(body)) // After an error, form still has the well-formed pairs.
-	if text := ParseJSON([]byte(form.Get("payload"))); text != nil {
-		return text
-	}
-	fields := make(map[string]string, len(form))
-	for name := range form {
-		fields[name] = form.Get(name)
-	}
-	text, _ := json.Marshal(fields)
-	return text
 }
 
 // IsCleanJSON reports whether body can be embedded in other JSON as it is.

@@ -56,15 +56,15 @@ func (l Selectors) Type(header http.Header, body []byte) string {
 }
 
 func (l Selectors) read(header http.Header, body []byte) []string {
-	var fields JSON
+	var fields Body
 	values := make([]string, len(l))
 	for i, selector := range l {
 		switch {
 		case selector.Header != "":
 			values[i] = header.Get(selector.Header)
 		case selector.Path != "":
-			if fields == nil {
-				fields = Fields(header.Get("Content-Type"), body)
+			if fields.JSON == nil {
+				fields = BodyOf(header.Get("Content-Type"), body)
 			}
 			values[i] = fields.ID(selector.Path)
 		default:

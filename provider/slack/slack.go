@@ -36,7 +36,7 @@ func (p Provider) Identify(d hookonce.Delivery) hookonce.Identity {
 	if p.IsProbe(d) {
 		return hookonce.Identity{Reply: []byte{}}
 	}
-	body := event.Fields(d.Header.Get("Content-Type"), d.Body)
+	body := event.BodyOf(d.Header.Get("Content-Type"), d.Body)
 	id := hookonce.Identity{
 		Key:  body.ID("event_id"),
 		Type: cmp.Or(body.ID("event.type"), body.ID("command"), body.ID("type")),
@@ -54,7 +54,7 @@ func (p Provider) Identify(d hookonce.Delivery) hookonce.Identity {
 // ssl_check=1. It may come unsigned, wants an empty 200, and holds a token that must not be stored.
 func (Provider) IsProbe(d hookonce.Delivery) bool {
 	const maxProbe = 1024 // Anyone can send d, so do not parse a large body.
-	return len(d.Body) <= maxProbe && event.Fields(d.Header.Get("Content-Type"), d.Body).ID("ssl_check") == "1"
+	return len(d.Body) <= maxProbe && event.BodyOf(d.Header.Get("Content-Type"), d.Body).ID("ssl_check") == "1"
 }
 
 // Sign sets the headers with which Slack would send d at the given time.

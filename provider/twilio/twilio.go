@@ -73,7 +73,8 @@ func (*Provider) Statuses() (ongoing, final []string) {
 		"accepted", "scheduled", "queued", "sending", "sent", "receiving", "initiated", "ringing", "in-progress",
 	}
 	final = []string{
-		"delivered", "read", "undelivered", "received", "completed", "busy", "no-answer", "absent", "failed", "canceled",
+		"delivered", "partially_delivered", "read", "undelivered", "received",
+		"completed", "busy", "no-answer", "absent", "failed", "canceled",
 	}
 	return ongoing, final
 }
@@ -84,7 +85,7 @@ const callProgress = "call-progress-events"
 // Identify implements [hookonce.Provider].
 func (*Provider) Identify(d hookonce.Delivery) hookonce.Identity {
 	// The content type is not signed, so it must not decide how the body is read.
-	body := event.Fields("application/x-www-form-urlencoded", d.Body)
+	body := event.BodyOf("application/x-www-form-urlencoded", d.Body)
 	for _, r := range resources {
 		status := body.ID(r.status)
 		if key := event.JoinKey(body.ID(r.sid), status); key != "" {

@@ -33,9 +33,19 @@ func TestEachMemberOfABatchIsAnEvent(t *testing.T) {
 	}
 }
 
+func TestObjectInPlaceOfAListIsAListOfOne(t *testing.T) {
+	for each, body := range map[string]string{"@this": `{"id":"a"}`, "events": `{"events":{"id":"a"}}`} {
+		in := newInbox(t, batchSource(each), nil)
+		in.deliver(delivery(body))
+		if e := in.events(1)[0]; e.Key != "a" || len(e.Runs) != 1 {
+			t.Errorf("%s gave %+v", body, e)
+		}
+	}
+}
+
 func TestWhatABatchHoldsThatIsNotUnderstoodIsKept(t *testing.T) {
 	in := newInbox(t, batchSource("@this"), nil)
-	for _, body := range []string{`[{"kind":"open"},7,null]`, `{"id":"a"}`, `[{"id":"cut short"`} {
+	for _, body := range []string{`[{"kind":"open"},7,null]`, `"a"`, `[{"id":"cut short"`} {
 		in.deliver(delivery(body))
 	}
 	gathering := newInbox(t, batchSource("entry.#.changes|@flatten"), nil)

@@ -82,6 +82,10 @@ func TestTestShowsTheWorkAndDoesNone(t *testing.T) {
 	site.Fails(2, append(call, "job_1"), "either")
 	site.Fails(1, []string{"test", "job_1"}, "there is no store")
 
+	site.Write("body.json", "\uFEFF{\n  \"é\": 1,\n}")
+	site.Fails(1, call, "body.json: it is not JSON: line 3, column 1")
+	rig.Contains(t, site.Run(append(call, "--header", "Content-Type: text/plain")...), "has no fields")
+
 	if files, _ := os.ReadDir(site.Dir); len(files) != 2 || connections.Load() > 0 {
 		t.Errorf("it left the files %v, and made %d connections", files, connections.Load())
 	}
