@@ -35,6 +35,9 @@ type Reconcile struct {
 	// IdempotencyKeyPrefix, if set, takes only the jobs that were submitted with an
 	// idempotency key that starts with it. Set it where deployments share a Sume workspace.
 	IdempotencyKeyPrefix string
+	// WebhookURL, if set, is where the world reaches this source. A job whose webhook goes to
+	// another host or path is then passed over. Of the providers, only Replicate says where it goes.
+	WebhookURL string
 	// Options holds the provider's own settings, named as in a configuration file. GitHub
 	// needs "hook", the webhook's path in its API: "repos/acme/site/hooks/123".
 	Options map[string]string

@@ -113,8 +113,7 @@ func loadAfter(previous *Config, f Flags) (*Config, error) {
 func readReceiver(top *section, f Flags, withReconcile bool) *Config {
 	c := &Config{File: top.r.file}
 	c.Listen = readListen(top.get("listen").or("--listen", f.Listen))
-	c.URL = readURL(top.get("url").or("--url", f.URL),
-		"write where the world reaches this server, such as https://hooks.example.com")
+	c.URL = readPublicURL(top, f)
 
 	tls := top.get("tls").section()
 	cert := tls.get("cert").or("--tls-cert", f.TLSCert)
@@ -130,6 +129,11 @@ func readReceiver(top *section, f Flags, withReconcile bool) *Config {
 
 	c.readSources(top.get("sources"), f, withReconcile)
 	return c
+}
+
+func readPublicURL(top *section, f Flags) string {
+	return readURL(top.get("url").or("--url", f.URL),
+		"write where the world reaches this server, such as https://hooks.example.com")
 }
 
 var hostName = regexp.MustCompile(`^[\w.-]*$`)

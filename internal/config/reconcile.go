@@ -24,10 +24,11 @@ var apiVariables = map[string]struct{ key, baseURL string }{
 // the file says or, if it does not, as the provider's variables do. It needs no
 // signing secret.
 func Reconciler(f Flags, name string) (source string, client *reconcile.Client, err error) {
-	r, entry, err := findSource(f, name)
+	top, entry, err := findSource(f, name)
 	if err != nil {
 		return "", nil, err
 	}
+	r := top.r
 	in := entry.section()
 	provider := in.get("provider")
 	s := Source{Kind: cmp.Or(provider.string(), "sume")}
@@ -44,6 +45,8 @@ func Reconciler(f Flags, name string) (source string, client *reconcile.Client, 
 		Type:      in.get("type").selectors(),
 		Reconcile: readReconcile(in.get("reconcile"), s.Kind),
 	}
+	s.Path = readPath(in.get("path"), s.Name)
+	s.tellReconcilerItsURL(readPublicURL(top, f))
 	in.to = len(r.errors) // The source's other settings are left unread.
 	r.parts[part{source: s.Name}] = in
 	r.check(hookonce.Config{Sources: []hookonce.Source{s.Source}})

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"path"
 	"strings"
 
@@ -29,13 +30,13 @@ func SourceName(f Flags, name string) (string, error) {
 	return entry.name, err
 }
 
-func findSource(f Flags, name string) (*reader, value, error) {
-	r, top, err := open(f.Config)
+func findSource(f Flags, name string) (top *section, entry value, err error) {
+	_, top, err = open(f.Config)
 	if err != nil {
 		return nil, value{}, err
 	}
-	entry, err := choose(sourceEntries(top.get("sources")), name, func(v value) string { return v.name })
-	return r, entry, err
+	entry, err = choose(sourceEntries(top.get("sources")), name, func(v value) string { return v.name })
+	return top, entry, err
 }
 
 // choose returns the source of that name or, for "", the only one or the one named sume.
@@ -91,13 +92,7 @@ func (c *Config) readSource(v value, f Flags, withReconcile bool) Source {
 		return s
 	}
 
-	at := in.get("path")
-	s.Path = path.Clean("/" + cmp.Or(at.plain(), s.Name))
-	if strings.Contains(at.text, "://") || strings.ContainsAny(s.Path, "?#*") {
-		at.fail("path must be the start of a URL's path alone, such as /hooks/%s", s.Name)
-	} else if strings.ContainsAny(s.Path, "{<%") || strings.Contains(s.Path, "/:") {
-		at.warn("path has no parameters or escapes, so all of it is taken as text; it also takes the paths below it")
-	}
+	s.Path = readPath(in.get("path"), s.Name)
 	if canReconcile(s.Kind) || s.Kind == "" { // A misspelt provider may have been meant as one that can.
 		settings := in.get("reconcile")
 		if withReconcile && s.Kind != "" {
@@ -112,10 +107,28 @@ func (c *Config) readSource(v value, f Flags, withReconcile bool) Source {
 	s.Each = in.get("each").pair().plain()
 	s.ChallengeToken = readChallengeToken(in.get("challenge_token"))
 	s.readSecrets(in)
+	s.tellReconcilerItsURL(c.URL)
 	s.Tolerance = in.get("tolerance").duration()
 	s.MaxBody = in.get("max_body").size()
 	in.done()
 	return s
+}
+
+func readPath(at value, source string) string {
+	sourcePath := path.Clean("/" + cmp.Or(at.plain(), source))
+	if strings.Contains(at.text, "://") || strings.ContainsAny(sourcePath, "?#*") {
+		at.fail("path must be the start of a URL's path alone, such as /hooks/%s", source)
+	} else if strings.ContainsAny(sourcePath, "{<%") || strings.Contains(sourcePath, "/:") {
+		at.warn("path has no parameters or escapes, so all of it is taken as text; it also takes the paths below it")
+	}
+	return sourcePath
+}
+
+// tellReconcilerItsURL lets the source's reconciler pass over jobs whose webhooks go elsewhere.
+func (s Source) tellReconcilerItsURL(publicURL string) {
+	if s.Reconcile != nil && publicURL != "" && s.Path != "" {
+		s.Reconcile.WebhookURL = strings.TrimSuffix(publicURL, "/") + (&url.URL{Path: s.Path}).EscapedPath()
+	}
 }
 
 func readChallengeToken(v value) string {

@@ -26,6 +26,7 @@ type Config struct {
 	Lookback             time.Duration
 	AllJobs              bool
 	IdempotencyKeyPrefix string
+	WebhookURL           string
 	Options              map[string]string
 }
 

@@ -117,6 +117,10 @@ func TestRateLimitIsHonoured(t *testing.T) {
 		}},
 		"by Replicate's words": {
 			func(t *testing.T) *account { a, _ := replicateAccount(t); return a },
+			fakeapi.Fault{Status: 429, Message: "Request was throttled. Your rate limit resets in ~3000s."},
+		},
+		"by Replicate's older words": {
+			func(t *testing.T) *account { a, _ := replicateAccount(t); return a },
 			fakeapi.Fault{Status: 429, Message: "Request was throttled. Expected available in 3000 seconds."},
 		},
 	} {
@@ -213,6 +217,24 @@ func TestPredictionIsFollowedThoughAProgressUpdateCame(t *testing.T) {
 	fake.Put(slow) // By now it is older than the list is read.
 	a.pass(r)
 	a.wantAccepted("slow:succeeded")
+}
+
+func TestPredictionWithAnotherDeploymentsWebhookIsPassedOver(t *testing.T) {
+	a, fake := replicateAccount(t)
+	r := a.started(30*time.Minute, reconcile.Config{WebhookURL: "https://hooks.example.com/images"})
+	for i, p := range []fakeapi.Prediction{
+		{ID: "ours", Webhook: "https://Hooks.example.com:443/images/?order=17%"},
+		{ID: "staging", Webhook: "https://staging.example.com/images"},
+		{ID: "other_source", Webhook: "https://hooks.example.com/images2"},
+		{ID: "below", Webhook: "https://hooks.example.com/images/17"},
+		{ID: "none"},
+	} {
+		p.Status = "succeeded"
+		p.CreatedAt = ago(time.Duration(20-i) * time.Minute)
+		fake.Put(p)
+	}
+	a.pass(r)
+	a.wantAccepted("ours:succeeded", "below:succeeded", "none:succeeded")
 }
 
 func TestRedeliveryIsTheSameEvent(t *testing.T) {

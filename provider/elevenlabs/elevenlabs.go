@@ -1,13 +1,14 @@
 // Package elevenlabs receives the webhooks of ElevenLabs.
 //
 // An event has no id, and one call has several. So the key is the id of the conversation,
-// request or generation and then the type, as in "conv_1:post_call_audio". Any other
-// event, such as a notice about a voice, has the hash of its body as its key.
+// request, generation or dubbed language and then the type, as in "conv_1:post_call_audio".
+// Any other event, such as a notice about a voice, has the hash of its body as its key.
 package elevenlabs
 
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,15 +21,34 @@ import (
 // Provider is the [hookonce.Provider] for ElevenLabs. Its secret is the webhook's, whole.
 type Provider struct{}
 
-// The types of event that are about a job.
+// The types of event that are named elsewhere in this package.
 const (
 	audioType        = "post_call_audio"
 	transcriptType   = "post_call_transcription"
-	callFailureType  = "call_initiation_failure"
-	speechToTextType = "speech_to_text_transcription"
 	generationType   = "flows_generation"
 	templateRunType  = "flows_template_run"
+	dubCompletedType = "dubbing_language_completed"
+	dubFailedType    = "dubbing_language_failed"
 )
+
+// eventTypes describes each type of event that is about a job. A call's recording is sent
+// only if that is turned on, so it is a transcript that ends a call.
+var eventTypes = map[string]struct{ isFinal, hasNoFiles bool }{
+	audioType:                    {},
+	"post_call_unredacted_audio": {},
+
+	transcriptType:                            {isFinal: true, hasNoFiles: true},
+	"post_call_transcription_otel":            {isFinal: true, hasNoFiles: true},
+	"post_call_unredacted_transcription":      {isFinal: true, hasNoFiles: true},
+	"post_call_unredacted_transcription_otel": {isFinal: true, hasNoFiles: true},
+	"call_initiation_failure":                 {isFinal: true, hasNoFiles: true},
+	"speech_to_text_transcription":            {isFinal: true, hasNoFiles: true},
+
+	generationType:   {isFinal: true},
+	templateRunType:  {isFinal: true},
+	dubCompletedType: {isFinal: true},
+	dubFailedType:    {isFinal: true, hasNoFiles: true},
+}
 
 var scheme = signature.Scheme{
 	Header:     "ElevenLabs-Signature",
@@ -64,36 +84,31 @@ func (Provider) Identify(d hookonce.Delivery) hookonce.Identity {
 
 // jobOf returns the id of the job that an event is about, if any.
 func jobOf(body event.JSON) string {
-	if eventType := body.ID("type"); eventType == generationType || eventType == templateRunType {
+	switch body.ID("type") {
+	case generationType, templateRunType:
 		return body.ID("data.id")
+	case dubCompletedType, dubFailedType:
+		// A language is dubbed again after its transcript is edited. That must not count as
+		// a duplicate of the first dub, so only the first is keyed by the language's id.
+		if body.Get("data.revision").Int() > 0 || body.Get("data.output_revision").Int() > 0 {
+			return ""
+		}
+		return body.ID("data.language_id")
+	default:
+		return cmp.Or(body.ID("data.conversation_id"), body.ID("data.request_id"))
 	}
-	return cmp.Or(body.ID("data.conversation_id"), body.ID("data.request_id"))
 }
 
-// Statuses returns the types that follow a job's id in a key. A call's recording is sent
-// only if that is turned on, so it is the transcript that ends a call.
+// Statuses returns the types that follow a job's id in a key.
 func (Provider) Statuses() (ongoing, final []string) {
-	final = []string{transcriptType, callFailureType, speechToTextType, generationType, templateRunType}
-	return []string{audioType}, final
-}
-
-// Artifacts implements [hookonce.ArtifactLister]. A call's recording, "audio", is an MP3
-// that stands in the body. A generation's file, "content", is a link.
-func (Provider) Artifacts(e hookonce.Event) (list []hookonce.Artifact, due bool, err error) {
-	body := event.ParseJSON(e.Body)
-	if body == nil {
-		return nil, false, errors.New("the body is not JSON")
+	for _, name := range slices.Sorted(maps.Keys(eventTypes)) {
+		if eventTypes[name].isFinal {
+			final = append(final, name)
+		} else {
+			ongoing = append(ongoing, name)
+		}
 	}
-	if audio := body.Get("data.full_audio").Str; audio != "" {
-		list = append(list, hookonce.Artifact{ID: "audio", Type: "audio", URL: "data:audio/mpeg;base64," + audio})
-	}
-	if link := body.Get("data.content_url").Str; link != "" {
-		list = append(list, hookonce.Artifact{ID: "content", URL: link, ContentType: body.Get("data.content_mime_type").Str})
-	}
-	// An event of a type that is not known here may have files elsewhere, so it counts as due.
-	isText := slices.Contains([]string{transcriptType, callFailureType, speechToTextType}, body.ID("type"))
-	hasFailed := body.ID("data.status") == "failed"
-	return list, len(list) > 0 || !isText && !hasFailed, nil
+	return ongoing, final
 }
 
 // Sign sets the header with which ElevenLabs would send d at the given time.

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,8 +31,9 @@ var service = rest.Service{
 	Wait:      requestedWait,
 }
 
-// secondsToWait matches the time in "Request was throttled. Expected available in 1 second."
-var secondsToWait = regexp.MustCompile(`in (\d+) second`)
+// secondsToWait matches the time in "Your rate limit resets in ~30s." and in the
+// older "Expected available in 1 second."
+var secondsToWait = regexp.MustCompile(`in ~?(\d+(?:\.\d+)?) ?s`)
 
 func requestedWait(reply rest.Reply) time.Duration {
 	if reply.Status != http.StatusTooManyRequests {
@@ -52,7 +54,7 @@ func (Provider) JobsAPI(c reconcile.Config) (reconcile.API, error) {
 	if err != nil {
 		return nil, err
 	}
-	return predictionsAPI{Client: client, allJobs: c.AllJobs}, nil
+	return predictionsAPI{Client: client, allJobs: c.AllJobs, endpoint: endpointOf(c.WebhookURL)}, nil
 }
 
 // ReconcileSettings names the settings that only some providers' reconcilers take.
@@ -61,13 +63,17 @@ func (Provider) ReconcileSettings() []string { return []string{reconcile.JobsSet
 // predictionsAPI reads the predictions of one account.
 type predictionsAPI struct {
 	*rest.Client
-	allJobs bool
+	allJobs  bool
+	endpoint string // That of the source's URL, or empty if it is not known.
 }
 
 func (a predictionsAPI) Profile() reconcile.Profile {
 	scope := "each prediction in the whole account, but for those made on the website"
 	if a.allJobs {
 		scope = "each prediction in the whole account"
+	}
+	if a.endpoint != "" {
+		scope += "; one with a webhook to another URL than this source's is passed over"
 	}
 	return reconcile.Profile{
 		Noun:     "prediction",
@@ -89,7 +95,7 @@ func (a predictionsAPI) List(ctx context.Context, q reconcile.Query) iter.Seq2[[
 		Next:    nextPage,
 	}
 	return reconcile.Describe(a.Pages(ctx, list), func(entry event.JSON) reconcile.Job {
-		job := describe(entry)
+		job := a.describe(entry)
 		job.Partial = true // The list leaves out a prediction's logs, which its webhook has.
 		return job
 	})
@@ -113,7 +119,7 @@ func (a predictionsAPI) Job(ctx context.Context, idOrKey string) (reconcile.Job,
 	if err != nil {
 		return reconcile.Job{}, err
 	}
-	job := describe(reply.Body)
+	job := a.describe(reply.Body)
 	if job.ID != id || id == "" {
 		return reconcile.Job{}, a.Unexpected("the prediction that was asked for")
 	}
@@ -121,9 +127,9 @@ func (a predictionsAPI) Job(ctx context.Context, idOrKey string) (reconcile.Job,
 }
 
 // describe reads a prediction, which is also the body of its webhook.
-func describe(raw event.JSON) reconcile.Job {
-	timeAt := func(path string) time.Time {
-		t, _ := time.Parse(time.RFC3339, raw.Get(path).Str)
+func (a predictionsAPI) describe(raw event.JSON) reconcile.Job {
+	timeAt := func(field string) time.Time {
+		t, _ := time.Parse(time.RFC3339, raw.Get(field).Str)
 		return t
 	}
 	status := raw.ID("status")
@@ -132,8 +138,10 @@ func describe(raw event.JSON) reconcile.Job {
 		Status:    status,
 		CreatedAt: timeAt("created_at"),
 		EndedAt:   timeAt("completed_at"),
-		// Replicate does not say which predictions have a webhook, but the website's cannot.
+		// A prediction that names no webhook may still have one, since the field is not
+		// documented. Only the website's are known to have none.
 		HasWebhook: raw.ID("source") != "web",
+		Foreign:    a.isForeign(raw.ID("webhook")),
 		Succeeded:  status == "succeeded",
 		LostOutput: status == "succeeded" && raw.Get("data_removed").Bool(),
 		Body:       func() []byte { return raw },
@@ -145,4 +153,23 @@ func describe(raw event.JSON) reconcile.Job {
 		job.Type = identity.Type
 	}
 	return job
+}
+
+// isForeign reports whether a prediction's webhook is known to go to another deployment.
+// A source also takes the paths below its own.
+func (a predictionsAPI) isForeign(webhook string) bool {
+	endpoint := endpointOf(webhook)
+	return a.endpoint != "" && endpoint != "" && !strings.HasPrefix(endpoint, a.endpoint)
+}
+
+// endpointOf returns the host and path of a URL, in one spelling that ends in a slash.
+// It returns "" if there is no host.
+func endpointOf(link string) string {
+	link, _, _ = strings.Cut(link, "?")
+	u, err := url.Parse(link)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	host := strings.TrimSuffix(strings.TrimSuffix(u.Host, ":443"), ":80")
+	return path.Join(strings.ToLower(host), u.Path) + "/"
 }

@@ -73,7 +73,7 @@ func (a eventsAPI) Profile() reconcile.Profile {
 	return reconcile.Profile{
 		Noun:     "event",
 		Scope:    scope,
-		Every:    5 * time.Minute,
+		Every:    15 * time.Minute, // A small account may make only 10,000 reads a month.
 		Grace:    2 * time.Minute,
 		Lookback: time.Hour,
 

@@ -127,7 +127,7 @@ func nextPage(reply rest.Reply, _ []event.JSON) (url.Values, error) {
 
 func (a jobsAPI) Job(ctx context.Context, id string) (reconcile.Job, error) {
 	reply, err := a.Get(ctx, "/jobs/"+url.PathEscape(id), nil)
-	if rest.IsNotFound(err, "not_found") {
+	if rest.IsNotFound(err, "not_found") || rest.IsNotFound(err, "job_not_found") {
 		return reconcile.Job{}, reconcile.NoJob("the workspace of this API key has no such job")
 	}
 	if err != nil {

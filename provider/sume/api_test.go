@@ -235,3 +235,15 @@ func TestAnswerAboutAnotherJobIsRefused(t *testing.T) {
 		t.Errorf("got %+v, %v", job, err)
 	}
 }
+
+func TestOnlySumesOwnCodesMeanThatThereIsNoSuchJob(t *testing.T) {
+	for code, want := range map[string]bool{"not_found": true, "job_not_found": true, "no_route": false} {
+		c := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusNotFound)
+			fmt.Fprintf(w, `{"error":{"code":%q}}`, code)
+		})
+		if _, err := c.Job(t.Context(), "job"); errors.Is(err, reconcile.ErrNoJob) != want {
+			t.Errorf("%s gave %v", code, err)
+		}
+	}
+}

@@ -1,9 +1,11 @@
 package sume
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/hookonce/hookonce/internal/event"
 )
@@ -52,22 +54,67 @@ type JobError struct {
 	NextAction   string `json:"next_action,omitempty"`
 }
 
-// Parse reads the body of a delivery. It ignores fields that it does not know.
+// Parse reads the body of a delivery. It ignores fields that it does not know, and takes a
+// number however it is spelled: 5, 5.0 or "5". One odd field never costs a job its files.
 func Parse(body []byte) (Webhook, error) {
 	text := event.ParseJSON(body)
 	if !text.Get("@this").IsObject() {
 		return Webhook{}, errors.New("the body is not a JSON object")
 	}
-	var v struct {
-		Webhook
-		// These hide Webhook's string fields, which could not hold an id that is sent as a number.
-		JobID     json.RawMessage `json:"job_id"`
-		RequestID json.RawMessage `json:"request_id"`
+	webhook := Webhook{
+		Event:     text.ID("event"),
+		RequestID: text.ID("request_id"),
+		JobID:     text.ID("job_id"),
+		Status:    text.ID("status"),
+		Error:     parseError(text.Get("error")),
 	}
-	if err := json.Unmarshal(text, &v); err != nil {
-		return Webhook{}, fmt.Errorf("the body is not a Sume webhook: %w", err)
+	for _, artifact := range text.Get("payload.artifacts").Array() {
+		if !artifact.IsObject() {
+			return Webhook{}, errors.New("the body is not a Sume webhook: payload.artifacts is not a list of objects")
+		}
+		webhook.Payload.Artifacts = append(webhook.Payload.Artifacts, parseArtifact(artifact))
 	}
-	v.Webhook.JobID = text.ID("job_id")
-	v.Webhook.RequestID = text.ID("request_id")
-	return v.Webhook, nil
+	return webhook, nil
+}
+
+func parseArtifact(v gjson.Result) Artifact {
+	return Artifact{
+		ID:          v.Get("id").String(),
+		Type:        v.Get("type").String(),
+		URL:         v.Get("url").String(),
+		ContentType: v.Get("content_type").String(),
+		SizeBytes:   int64(number(v.Get("size_bytes"))),
+		SHA256:      v.Get("checksum_sha256").String(),
+		Width:       int(number(v.Get("width"))),
+		Height:      int(number(v.Get("height"))),
+		DurationMS:  number(v.Get("duration_ms")),
+		Stage:       v.Get("stage").String(),
+	}
+}
+
+// number returns the number that v is or spells. For anything else it returns 0, which means unknown.
+func number(v gjson.Result) float64 {
+	n, err := strconv.ParseFloat(v.String(), 64)
+	if err != nil || math.IsNaN(n) || math.Abs(n) >= math.MaxInt64 {
+		return 0
+	}
+	return n
+}
+
+func parseError(v gjson.Result) *JobError {
+	switch {
+	case v.Type == gjson.Null:
+		return nil
+	case !v.IsObject():
+		return &JobError{Message: v.String()}
+	}
+	return &JobError{
+		Code:         v.Get("code").String(),
+		Message:      v.Get("message").String(),
+		Category:     v.Get("category").String(),
+		Stage:        v.Get("stage").String(),
+		Retryable:    v.Get("retryable").Bool(),
+		PublicReason: v.Get("public_reason").String(),
+		NextAction:   v.Get("next_action").String(),
+	}
 }

@@ -27,6 +27,10 @@ func TestParseReadsWhatSumeSends(t *testing.T) {
 			Event: sume.JobFailed, JobID: "job_2", Status: "ERROR",
 			Error: &sume.JobError{Code: "c", Message: "Input too small.", Category: "k", Stage: "s", Retryable: true, PublicReason: "r", NextAction: "fix_input"},
 		},
+		`{"payload":{"artifacts":[{"id":7,"size_bytes":5.0,"width":"16"},{"size_bytes":"5","height":true,"duration_ms":"1.5"}]},"error":"Oops."}`: {
+			Payload: sume.Result{Artifacts: []sume.Artifact{{ID: "7", SizeBytes: 5, Width: 16}, {SizeBytes: 5, DurationMS: 1.5}}},
+			Error:   &sume.JobError{Message: "Oops."},
+		},
 		`{"event":"job.canceled","job_id":null,"payload":null,"error":null}`: {Event: sume.JobCanceled},
 		"\uFEFF" + `{"job_id":42,"request_id":43}`:                           {JobID: "42", RequestID: "43"},
 	} {

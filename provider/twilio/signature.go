@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -61,12 +62,8 @@ func (p *Provider) verify(d hookonce.Delivery, key *signature.Key) error {
 	if err != nil {
 		return err
 	}
-	paths := []string{d.URL.RequestURI()}
-	if d.URL.Path == "/" { // Twilio may have been given a URL with no path at all.
-		paths = append(paths, strings.TrimPrefix(paths[0], "/"))
-	}
 	for _, base := range p.bases {
-		for _, path := range paths {
+		for _, path := range signedPaths(d.URL) {
 			if key.Matches(digests, []byte(base+path), fields) {
 				return nil
 			}
@@ -74,6 +71,40 @@ func (p *Provider) verify(d hookonce.Delivery, key *signature.Key) error {
 	}
 	return fmt.Errorf("%w, or Twilio posted it to another URL than %.200s",
 		signature.ErrMismatch, p.bases[0]+d.URL.EscapedPath())
+}
+
+// signedPaths returns each spelling of u's path and query that Twilio may have signed. Its
+// library tries the same: the query as it came, as a browser encodes it, and encoded anew.
+func signedPaths(u *url.URL) []string {
+	var paths []string
+	for _, query := range []string{u.RawQuery, asInBrowser.Replace(u.RawQuery), encodeAnew(u.RawQuery)} {
+		spelled := *u
+		spelled.RawQuery = query
+		paths = append(paths, spelled.RequestURI())
+		if u.Path == "/" { // Twilio may have been given a URL with no path at all.
+			paths = append(paths, strings.TrimPrefix(spelled.RequestURI(), "/"))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+var (
+	asInBrowser = strings.NewReplacer("'", "%27", `"`, "%22", "<", "%3C", ">", "%3E")
+	// asInNode turns the result of [url.QueryEscape] into that of Node's querystring.escape.
+	asInNode = strings.NewReplacer("+", "%20", "%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*")
+
+	nameOrValue = regexp.MustCompile(`[^&=]+`)
+)
+
+func encodeAnew(query string) string {
+	return nameOrValue.ReplaceAllStringFunc(query, func(encoded string) string {
+		decoded, err := url.QueryUnescape(encoded)
+		if err != nil {
+			return encoded
+		}
+		return asInNode.Replace(url.QueryEscape(decoded))
+	})
 }
 
 // signedFields returns what is signed after the URL: each name and value of the form, in order.

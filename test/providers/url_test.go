@@ -2,6 +2,7 @@ package providers_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -81,4 +82,39 @@ func TestTokenInAHeaderMayFollowBearerAndCannotComeInTheURL(t *testing.T) {
 	in.post(at("/?token="+secret, delivery("{}")), http.StatusUnauthorized)
 	in.post(delivery("{}", "Authorization", "Bearer "+secret), http.StatusOK)
 	in.events(1)
+}
+
+func TestTwilioMaySignAnotherEncodingOfTheQuery(t *testing.T) {
+	in := newInbox(t, of(must(twilio.New("https://hooks.invalid"))), nil)
+	for _, test := range []struct {
+		signed, sent string
+		want         int
+	}{
+		{"name=O%27Neil", "name=O'Neil", http.StatusOK},
+		{"name=O'Neil%20Jr&to=a%40b", "name=O%27Neil+Jr&to=a@b", http.StatusOK},
+		{"a=1&b=2", "a=1%26b%3D2", http.StatusUnauthorized},
+	} {
+		d := in.signed(at("/sms?"+test.signed, delivery("MessageSid=SM1&MessageStatus=sent")), secret, time.Now())
+		in.post(at("/sms?"+test.sent, d), test.want)
+	}
+}
+
+func TestOnlyATokenSourceAnswersACheckOfItsURL(t *testing.T) {
+	ask := func(in *inbox, method string, d hookonce.Delivery, want int) {
+		t.Helper()
+		r, w := httptest.NewRequest(method, d.URL.String(), strings.NewReader(string(d.Body))), httptest.NewRecorder()
+		r.Header = d.Header
+		if in.Handler("source").ServeHTTP(w, r); w.Code != want {
+			t.Errorf("%s %s: got %d, want %d", method, d.URL, w.Code, want)
+		}
+		in.events(0)
+	}
+	in := newInbox(t, of(token.Provider{}), nil)
+	for _, method := range []string{http.MethodGet, http.MethodHead} {
+		ask(in, method, at("/?token="+secret, delivery("")), http.StatusOK)
+		ask(in, method, at("/?token=wrong", delivery("")), http.StatusUnauthorized)
+		ask(in, method, at("/?token="+secret, delivery("{}")), http.StatusUnauthorized)
+	}
+	sms := newInbox(t, of(must(twilio.New("https://hooks.invalid"))), nil)
+	ask(sms, http.MethodGet, sms.signed(at("/?MessageSid=SM1", delivery("")), secret, time.Now()), http.StatusUnauthorized)
 }

@@ -21,6 +21,7 @@ type Prediction struct {
 	ID          string     `json:"id"`
 	Status      string     `json:"status"`
 	Source      string     `json:"source"`
+	Webhook     string     `json:"webhook,omitempty"`
 	CreatedAt   time.Time  `json:"created_at"`
 	CompletedAt *time.Time `json:"completed_at"`
 	Output      []string   `json:"output"`

@@ -61,6 +61,11 @@ var senderRecipes = []struct {
 		`{"id":"j3","state":"failed","assets":null}`,
 	}, 2, []string{"j1*/assets-video.*", "j1*/assets-image.*", "j2*/assets-image.*"}},
 	{"Kling", "kling", proveByToken, []string{
+		`{"id":"j1","status":"processing"}`,
+		`{"id":"j1","status":"succeeded","outputs":[{"type":"video","id":"v1","url":"FILE","duration":"5"}]}`,
+		`{"id":"j2","status":"failed","message":"Refused."}`,
+	}, 1, []string{"j1*/outputs-url-0.*"}},
+	{"Kling's older API", "kling", proveByToken, []string{
 		`{"task_id":"j1","task_status":"processing"}`,
 		`{"task_id":"j1","task_status":"succeed","task_result":{"videos":[{"id":"v1","url":"FILE","duration":"5"}]}}`,
 		`{"task_id":"j2","task_status":"succeed","task_result":{"images":[{"index":0,"url":"FILE"},{"index":1,"url":"FILE"}]}}`,
@@ -82,7 +87,7 @@ func TestManualsRecipesSaveEachFinishedJobOnce(t *testing.T) {
 	media := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, rig.Picture) }))
 	t.Cleanup(media.Close)
 	for _, recipe := range senderRecipes {
-		t.Run(recipe.source, func(t *testing.T) {
+		t.Run(recipe.heading, func(t *testing.T) {
 			t.Parallel()
 			site := senderRecipeSite(t, recipe.heading)
 			server := site.Serve()
