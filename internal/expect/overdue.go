@@ -42,6 +42,23 @@ type Checker struct {
 type sourceState struct {
 	leasing sync.Mutex    // Held by the goroutine that leases its jobs.
 	asking  chan struct{} // Holds a token for each job that is being asked for.
+
+	mu sync.Mutex
+	// silentSince is when the provider last answered, or when the asking began.
+	silentSince time.Time
+}
+
+func (s *sourceState) resetSilence() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.silentSince = time.Now()
+}
+
+// patienceLeft returns how much longer the provider may be silent before the jobs that wait are given up.
+func (s *sourceState) patienceLeft() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return reconcile.AskWithin - time.Since(s.silentSince)
 }
 
 // Check starts to look into the late jobs of sources, and goes on until they have
@@ -71,7 +88,7 @@ func (c *Checker) Wait() { c.running.Wait() }
 // checkSource leaves the jobs to another running node if that one knows more of their source.
 func (c *Checker) checkSource(ctx context.Context, source string, state *sourceState) error {
 	if client := c.Client(source); client != nil {
-		return c.askForEach(ctx, source, reconcile.New(c.Store, source, client, c.Log), state.asking)
+		return c.askForEach(ctx, source, reconcile.New(c.Store, source, client, c.Log), state)
 	}
 	published, err := c.Store.Published(ctx)
 	if err != nil {
@@ -89,19 +106,36 @@ func (c *Checker) checkSource(ctx context.Context, source string, state *sourceS
 	return c.markAll(ctx, source, 0, "Its provider was not asked, since the source is not reconciled.")
 }
 
-func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Reconciler, asking chan struct{}) error {
+// askForEach asks the provider for each late job, a few at a time. Jobs wait for their turn as
+// long as the provider keeps answering. Once it has been silent for as long as one question may
+// take, all that wait are overdue: each would only meet the same silence.
+func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Reconciler, state *sourceState) error {
+	if len(state.asking) == 0 {
+		state.resetSilence()
+	}
 	for {
-		asking <- struct{}{}
+		if state.patienceLeft() <= 0 {
+			defer state.resetSilence()
+			return c.markAll(ctx, source, 0, r.NoAnswer().Sentence)
+		}
+		select {
+		case state.asking <- struct{}{}:
+		case <-time.After(state.patienceLeft()):
+			continue
+		}
 		jobs, err := c.Store.LeaseLate(ctx, store.LateRequest{Source: source, Limit: 1, Term: leaseTerm})
 		if len(jobs) == 0 {
-			<-asking
+			<-state.asking
 			return err
 		}
 		c.running.Go(func() {
-			defer func() { <-asking }()
+			defer func() { <-state.asking }()
 			answer, err := r.AcceptIfEnded(ctx, c.Inbox, jobs[0].ID)
+			if answer.IsFromProvider {
+				state.resetSilence()
+			}
 			if err == nil {
-				err = c.mark(ctx, jobs, answer) // It passes over a job that has just been accepted.
+				err = c.mark(ctx, jobs, answer.Sentence) // It passes over a job that has just been accepted.
 			}
 			c.report(ctx, source, err)
 		})

@@ -25,27 +25,33 @@ type Inbox struct {
 // AskWithin is how long [Reconciler.AcceptIfEnded] waits for the provider.
 const AskWithin = 15 * time.Second
 
-// AcceptIfEnded asks the provider for one job, and returns in a sentence what came of that.
+// An Answer is what came of asking a provider for a job.
+type Answer struct {
+	Sentence string
+	// IsFromProvider is false if the provider was silent, or could only give an error.
+	IsFromProvider bool
+}
+
+// AcceptIfEnded asks the provider for one job.
 // If the job has ended, its event is in the store when the call returns, whenever it ended
 // and whatever the settings pass over. The error is for a failure of the store, or ctx's end.
 //
 // It needs no lease and moves no mark, so any node may call it at any time.
-func (r *Reconciler) AcceptIfEnded(ctx context.Context, inbox Inbox, id string) (answer string, err error) {
+func (r *Reconciler) AcceptIfEnded(ctx context.Context, inbox Inbox, id string) (Answer, error) {
 	asking, cancel := context.WithTimeout(ctx, AskWithin)
 	defer cancel()
 	job, err := r.fetch(asking, id, true)
-	provider := r.ProviderName()
 	switch {
 	case ctx.Err() != nil:
-		return "", ctx.Err()
+		return Answer{}, ctx.Err()
 	case errors.Is(err, ErrNoJob):
-		return fmt.Sprintf("%s says that %v.", provider, err), nil
+		return r.says("%v", err), nil
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("%s did not answer within %v.", provider, AskWithin), nil
+		return r.NoAnswer(), nil
 	case err != nil:
-		return fmt.Sprintf("%s could not be asked: %v.", provider, err), nil
+		return Answer{Sentence: fmt.Sprintf("%s could not be asked: %v.", r.ProviderName(), err)}, nil
 	case job.Type == "":
-		return fmt.Sprintf("%s says that its status is %.32q.", provider, job.Status), nil
+		return r.says("its status is %.32q", job.Status), nil
 	}
 	// As in a pass, a known key is left alone, even if the job now has another status.
 	known, err := r.isKnown(ctx, job.Key)
@@ -53,7 +59,16 @@ func (r *Reconciler) AcceptIfEnded(ctx context.Context, inbox Inbox, id string) 
 		r.log.Info("found that an expected job has ended, though its webhook has not come", "id", id)
 		_, err = r.take(ctx, []Job{job}, inbox, Request{})
 	}
-	return fmt.Sprintf("%s says that it has ended; its event has the key %s.", provider, event.Key(job.Key)), err
+	return r.says("it has ended; its event has the key %s", event.Key(job.Key)), err
+}
+
+func (r *Reconciler) says(format string, args ...any) Answer {
+	return Answer{Sentence: r.ProviderName() + " says that " + fmt.Sprintf(format, args...) + ".", IsFromProvider: true}
+}
+
+// NoAnswer is the answer for a job whose provider has been silent for [AskWithin].
+func (r *Reconciler) NoAnswer() Answer {
+	return Answer{Sentence: fmt.Sprintf("%s did not answer within %v.", r.ProviderName(), AskWithin)}
 }
 
 // take offers ended jobs to the inbox in one commit, and returns those that were new.
