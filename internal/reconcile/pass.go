@@ -22,6 +22,8 @@ const (
 	// maxFetchFailures is how many jobs in a row may fail to be fetched before the
 	// rest are left for the next pass.
 	maxFetchFailures = 5
+	// clockSlack allows for a Date that has whole seconds, and for a slow reply.
+	clockSlack = 5 * time.Second
 	// notListed is the place of a pending job that this pass has not seen in the list.
 	// It is older than those that it has.
 	notListed = math.MaxInt
@@ -78,7 +80,8 @@ func (p *pass) run(ctx context.Context) (store.Mark, error) {
 	}
 	p.noteForgotten()
 	// Go by the earlier of the two clocks. If that one is wrong, the next pass only reads more.
-	return store.Mark{Start: p.from.Start, At: began.Add(min(p.api.Skew(), 0)), Pending: p.pending}, nil
+	at := began.Add(min(p.api.Skew(), 0))
+	return store.Mark{Start: p.from.Start, Ahead: p.from.Ahead, At: at, Pending: p.pending}, nil
 }
 
 func (p *pass) readList(ctx context.Context) error {
@@ -87,13 +90,8 @@ func (p *pass) readList(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if p.from.At.IsZero() {
-			// This is the source's first reply, so its start can be set to the provider's clock.
-			p.from.Start = p.from.Start.Add(p.api.Skew())
-			p.from.At = p.from.Start
-			if p.from.Start.Before(query.CreatedSince) {
-				return p.readList(ctx) // That clock is so far behind that the query left jobs out.
-			}
+		if p.setStartByProvidersClock() && p.oldestOfInterest().Before(query.CreatedSince) {
+			return p.readList(ctx) // The query left out jobs that are now of interest.
 		}
 		if err := p.settle(ctx, jobs, true); err != nil {
 			return err
@@ -103,6 +101,30 @@ func (p *pass) readList(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// setStartByProvidersClock is called after a reply, and reports whether it has set the start.
+func (p *pass) setStartByProvidersClock() bool {
+	skew := p.api.Skew()
+	switch {
+	case p.from.At.IsZero(): // This is the source's first reply.
+		p.from.Start = p.from.Start.Add(skew)
+	case p.scheduled && p.from.Start.After(time.Now().Add(max(skew, 0)+clockSlack)):
+		// A start in the future came from a clock that has since been put right. Left as it is, it
+		// would make every job look like one from before the first start.
+		wrong := p.from.Start
+		p.from.Start = wrong.Add(max(skew, 0) - p.from.Ahead)
+		if p.from.Ahead == 0 || p.from.Start.After(p.now()) {
+			p.from.Start = slices.MinFunc([]time.Time{p.from.At, p.now()}, time.Time.Compare)
+		}
+		p.log.Warn("the first start lay in the future, so a clock was wrong; it has been put back",
+			"from", wrong.UTC(), "to", p.from.Start.UTC())
+	default:
+		return false
+	}
+	p.from.Ahead = max(skew, 0)
+	p.from.At = p.from.Start
+	return true
 }
 
 // oldestOfInterest returns how far back, by time of creation, the list is read.

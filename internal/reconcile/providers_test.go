@@ -85,6 +85,20 @@ func TestFirstStartGoesByTheProvidersClock(t *testing.T) {
 	})
 }
 
+func TestFirstStartIsPutBackWithAClockThatWasAhead(t *testing.T) {
+	eachProvider(t, func(_ *testing.T, a *account) {
+		a.SetSkew(day)
+		r := a.started(30*time.Minute, reconcile.Config{})
+		a.pass(r)
+		a.pass(r)
+		a.SetSkew(0)
+		a.miss("earlier", 31*time.Minute)
+		key := a.miss("missed", 29*time.Minute)
+		a.pass(r)
+		a.wantAccepted(key)
+	})
+}
+
 func TestWrongKeyIsNamedAndNotShown(t *testing.T) {
 	eachProvider(t, func(t *testing.T, a *account) {
 		report := a.pass(a.started(0, reconcile.Config{APIKey: "wrong_s3cret"})).Report
@@ -298,7 +312,7 @@ func TestAcceptIfEndedSaysWhetherItHad(t *testing.T) {
 	w.lost("ended", day, day)
 	ask := func(id, want string) {
 		t.Helper()
-		if answer, err := r.AcceptIfEnded(t.Context(), r.InboxWith(flows), id); !strings.Contains(answer, want) || err != nil {
+		if answer, err := r.AcceptIfEnded(t.Context(), r.InboxWith(flows), id); !strings.Contains(answer.Sentence, want) || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", id, answer, err, want)
 		}
 	}

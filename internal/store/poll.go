@@ -21,6 +21,8 @@ type Mark struct {
 	// Start is when the source was first reconciled. No job that ended earlier is
 	// taken. The first complete pass sets it to the provider's clock.
 	Start time.Time `json:"start"`
+	// Ahead is how far that pass moved Start forward, so that a later one can undo it.
+	Ahead time.Duration `json:"ahead,omitempty"`
 	// At is when the last complete pass began. It is zero until there has been one.
 	At time.Time `json:"at,omitzero"`
 	// Pending holds, by the provider's id, the jobs that were seen and not settled.
