@@ -1,24 +1,27 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookonce/hookonce/internal/config"
+	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
 func (a *app) backup() *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Write a consistent copy of a live SQLite store",
-		Long: `Write a consistent copy of an SQLite store to a new file, while the server runs.
+		Short: "Write a consistent copy of a live store",
+		Long: `Write a consistent copy of the store to a new file, while servers run on it.
 The store is left as it is, even if its format is an older one.
 
-The copy opens paused until resume --all, because work that waits in it may have
-been done by the time it is restored. For PostgreSQL, use pg_dump.`,
+The file is an SQLite store, also when it comes from PostgreSQL; hookonce copy
+puts it back there. It opens paused until resume --all, because work that waits
+in it may have been done by the time it is restored.`,
 		Example: `  hookonce backup "backups/hookonce-$(date +%F).db"`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -31,15 +34,22 @@ been done by the time it is restored. For PostgreSQL, use pg_dump.`,
 			if err != nil {
 				return err
 			}
-			if location(db).isPostgres() {
-				return usage("backup is for SQLite; on PostgreSQL use pg_dump --schema=hookonce, " +
-					"and after a restore start with serve --paused")
-			}
-			if err := sqlite.Backup(cmd.Context(), db, args[0]); err != nil {
+			if err := location(db).backUp(cmd.Context(), args[0]); err != nil {
 				return err
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. If it is restored, it opens paused.\n", args[0])
 			return err
 		},
 	}
+}
+
+func (l location) backUp(ctx context.Context, file string) error {
+	if !l.isPostgres() {
+		return sqlite.Backup(ctx, string(l), file)
+	}
+	s, err := l.openExisting(store.KeepFormat(ctx))
+	if err != nil {
+		return err
+	}
+	return errors.Join(sqlite.BackupOf(ctx, s, file), s.Close())
 }

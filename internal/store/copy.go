@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/hookonce/hookonce/internal/timing"
 )
@@ -13,7 +14,7 @@ import (
 // ErrCopied is returned by [Copy] when an earlier call has done its work.
 var ErrCopied = errors.New("the destination already holds this store")
 
-// Copy carries all that from holds into to, which must have no events, and
+// Copy carries all that from holds into to, which must hold nothing that a user stored, and
 // returns how many events that was. No server may be running on either.
 //
 // It is one transaction: after an interruption the destination is still empty, so
@@ -31,10 +32,8 @@ func Copy(ctx context.Context, from, to *Store, progress func(done, total int64)
 				return err
 			}
 			c := copier{source: source, target: target, total: theirs.allRows(), progress: progress}
-			for _, table := range Tables {
-				if err := c.copyTable(ctx, table); err != nil {
-					return fmt.Errorf("copying %s: %w", table.Table, err)
-				}
+			if err := c.copyTables(ctx, Tables); err != nil {
+				return err
 			}
 			return target.Adopt()
 		})
@@ -42,17 +41,55 @@ func Copy(ctx context.Context, from, to *Store, progress func(done, total int64)
 	return events, err
 }
 
+// bookkeeping names the tables that a server fills just by running. A copy may replace what they hold.
+var bookkeeping = []string{
+	"nodes", "polls", "settings", "tallies", "step_tallies", "rejections", "secret_uses", "spent_tickets", "changes",
+}
+
 func checkEmpty(target Tx, source census) error {
 	ours, err := takeCensus(target, "destination")
-	switch events := ours.rows["events"]; {
-	case err != nil || events == 0:
+	if err != nil {
 		return err
-	case ours.equal(source):
-		return ErrCopied
-	default:
-		return fmt.Errorf("the destination already holds %d events, and stores cannot be merged; copy into an empty one",
-			events)
 	}
+	for _, table := range Tables {
+		rows := ours.rows[table.Table]
+		if rows == 0 || slices.Contains(bookkeeping, table.Table) {
+			continue
+		}
+		if ours.rows["events"] > 0 && ours.equal(source) {
+			return ErrCopied
+		}
+		return fmt.Errorf("the destination already holds %s (%d), and stores cannot be merged; copy into an empty one",
+			table.Table, rows)
+	}
+	return nil
+}
+
+// An Exporter is a DB whose store is backed up through [Export], as it has no file to copy.
+type Exporter interface {
+	// ReadFormat returns the store's format, which may be an older one.
+	ReadFormat(Tx) (int, error)
+}
+
+// Export copies one snapshot of a store into target, while servers run on it. CreateTables
+// gives target the store's format, and returns the tables of that format.
+func Export(ctx context.Context, from *Store, target Tx, createTables func(Tx, int) ([]*Bulk, error)) error {
+	exporter, ok := from.db.(Exporter)
+	if !ok {
+		return errors.New("the store is an SQLite file; back it up by its path")
+	}
+	return from.db.Read(ctx, func(source Tx) error {
+		format, err := exporter.ReadFormat(source)
+		if err != nil {
+			return err
+		}
+		tables, err := createTables(target, format)
+		if err != nil {
+			return err
+		}
+		c := copier{source: source, target: target, progress: func(_, _ int64) {}}
+		return c.copyTables(ctx, tables)
+	})
 }
 
 // A census tells a stopped store from any other, and from itself at another time.
@@ -103,6 +140,15 @@ type copier struct {
 
 	rows  [][]any
 	bytes int
+}
+
+func (c *copier) copyTables(ctx context.Context, tables []*Bulk) error {
+	for _, table := range tables {
+		if err := c.copyTable(ctx, table); err != nil {
+			return fmt.Errorf("copying %s: %w", table.Table, err)
+		}
+	}
+	return nil
 }
 
 func (c *copier) copyTable(ctx context.Context, table *Bulk) error {

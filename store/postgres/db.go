@@ -101,7 +101,7 @@ func (d *db) Close() error {
 func (d *db) transact(ctx context.Context, begin, settings string, fn func(store.Tx) error) error {
 	conn, release, err := d.connections.acquire(ctx)
 	if err != nil {
-		return err
+		return classify(err)
 	}
 	defer release() // This closes a connection that is left inside a transaction.
 
@@ -134,4 +134,10 @@ func (t *transaction) commit() error {
 		return errors.New("the database rolled the transaction back")
 	}
 	return nil
+}
+
+// ReadFormat implements store.Exporter.
+func (*db) ReadFormat(tx store.Tx) (format int, err error) {
+	_, err = store.Get(tx, `SELECT version FROM format`, nil, &format)
+	return format, err
 }

@@ -25,10 +25,15 @@ func Backup(ctx context.Context, path, to string) error {
 	if err != nil {
 		return err
 	}
+	return writeBackup(ctx, to, func(file string) error { return copyFile(ctx, path, file) })
+}
+
+// writeBackup has fill write a store to an empty file, and makes that the backup at to.
+func writeBackup(ctx context.Context, to string, fill func(file string) error) error {
 	if _, err := os.Lstat(to); err == nil {
 		return fmt.Errorf("%s exists, and a backup replaces nothing; name a new file", to)
 	}
-	to, err = filepath.Abs(to)
+	to, err := filepath.Abs(to)
 	if err != nil {
 		return err
 	}
@@ -42,7 +47,11 @@ func Backup(ctx context.Context, path, to string) error {
 	defer partial.Close()
 	defer func() { _ = os.Remove(partial.Name()) }()
 
-	if err := writeCopy(ctx, path, partial.Name()); err != nil {
+	began := time.Now()
+	if err := fill(partial.Name()); err != nil {
+		return err
+	}
+	if err := markAsBackup(ctx, partial.Name(), began); err != nil {
 		return err
 	}
 	flaws := checkKeys(ctx, partial.Name())
@@ -58,8 +67,7 @@ func Backup(ctx context.Context, path, to string) error {
 const backupReason = "this store is a backup, so work that waits in it may already have been done; " +
 	"skip that, then resume --all"
 
-func writeCopy(ctx context.Context, path, to string) error {
-	now := time.Now()
+func copyFile(ctx context.Context, path, to string) error {
 	err := withFile(path, "mode=ro", func(live *sql.DB) error {
 		_, err := live.ExecContext(ctx, `VACUUM INTO ?`, to)
 		return err
@@ -67,10 +75,11 @@ func writeCopy(ctx context.Context, path, to string) error {
 	if code(err) == sqlite3.SQLITE_CORRUPT {
 		return fmt.Errorf("the store is damaged (%w); hookonce verify says where", err)
 	}
-	if err != nil {
-		return err
-	}
-	return withFile(to, "mode=rw&_pragma=secure_delete(1)", func(backup *sql.DB) error {
+	return err
+}
+
+func markAsBackup(ctx context.Context, file string, now time.Time) error {
+	return withFile(file, "mode=rw&_pragma=secure_delete(1)", func(backup *sql.DB) error {
 		// Its nodes are not running on it, but their flows stay published. Whoever
 		// holds a backup must not be able to log in to the live console.
 		_, err := backup.ExecContext(ctx, `INSERT OR REPLACE INTO pauses (flow, step, since, reason) VALUES ('', '', ?, ?);

@@ -11,7 +11,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-var copyTests = []test{tablesListsEveryColumn, copyIsWholeOrNothing}
+var copyTests = []test{tablesListsEveryColumn, copyIsWholeOrNothing, copyReplacesNothingThatAUserStored}
 
 // Copy checks that a store is carried whole from one kind of database to another.
 func Copy(t *testing.T, from, to func(*testing.T) Database) {
@@ -19,6 +19,21 @@ func Copy(t *testing.T, from, to func(*testing.T) Database) {
 }
 
 func copyIsWholeOrNothing(t *testing.T, n *node) { checkCopy(t, n, start(t, n.create)) }
+
+func copyReplacesNothingThatAUserStored(t *testing.T, from *node) {
+	from.accept(webhook("a"))
+	for held, fill := range map[string]func(*node){
+		"expectations": func(to *node) { to.expect(expectationFor("new")) },
+		"pauses":       func(to *node) { to.pause(audit) },
+	} {
+		to := start(t, from.create)
+		fill(to)
+		_, err := store.Copy(t.Context(), from.Store, to.Store, func(_, _ int64) {})
+		if err == nil || !strings.Contains(err.Error(), "already holds "+held) {
+			t.Errorf("copying onto %s gave %v", held, err)
+		}
+	}
+}
 
 func checkCopy(t *testing.T, from, to *node) {
 	odd := webhook("odd", save, audit)
