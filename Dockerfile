@@ -13,7 +13,8 @@ COPY --from=build /hookonce /usr/local/bin/hookonce
 USER 10001
 WORKDIR /data
 VOLUME /data
-# With this, it listens on PORT where that is set, and stops within Docker's 10 seconds.
+# With this, it listens on PORT where that is set, stops within Docker's 10 seconds,
+# and makes a new store only where db or HOOKONCE_DB says so.
 ENV HOOKONCE_CONTAINER=true
 EXPOSE 8080
 ENTRYPOINT ["hookonce"]

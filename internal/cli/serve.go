@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"modernc.org/sqlite"
 
+	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server"
@@ -129,20 +130,20 @@ func serve(ctx context.Context, c *config.Config, paused bool, log *slog.Logger)
 	headroom := make([]byte, 16<<20)
 	defer runtime.KeepAlive(headroom)
 
-	db := location(c.DB)
-	s, err := db.open(ctx)
+	open := func(ctx context.Context) (*hookonce.Store, error) { return openForServer(ctx, c, log) }
+	srv, s, err := server.WhenStoreIsReady(ctx, c, open, log)
+	if errors.Is(err, context.Canceled) {
+		log.Info("stopped")
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	srv, err := server.New(ctx, c, s, log)
-	if err != nil {
-		return err
-	}
 	if c.File != "" {
 		log.Info("configured by " + c.File)
 	}
-	log.Info("storing events in " + db.String())
+	log.Info("storing events in " + location(c.DB).String())
 	if paused {
 		if err := ops.On(s).Pause(ctx, store.Queue{}, "serve --paused"); err != nil {
 			return err

@@ -56,6 +56,9 @@ type Config struct {
 	Handover        string           // The Unix socket at which listeners pass to a successor, if any.
 	Warnings        []string
 
+	// StoreMustExist is set in the image when db is not, since nothing then says where a store would last.
+	StoreMustExist bool
+
 	// Shown holds the settings of each step, a line each, without secrets. Under
 	// the name of a flow alone, it holds the conditions of its match.
 	Shown map[store.Queue][]string
@@ -93,6 +96,7 @@ func loadAfter(previous *Config, f Flags) (*Config, error) {
 	c.hasSettings = len(top.fields) > 0
 	c.Handover = value{r: r, node: &node{}, name: "the socket"}.or("--handover", f.Handover).path()
 	c.DB = readDB(top, f)
+	c.StoreMustExist = inContainer() && f.DB == "" && !top.get("db").isSet()
 	c.Grace = cmp.Or(f.Grace, top.get("grace").duration(), defaultGrace())
 	retention := top.get("retention")
 	retention.warnOfUnused("HOOKONCE_RETENTION", "everything is kept", "retention: ${HOOKONCE_RETENTION}")

@@ -26,7 +26,7 @@ func readExec(in *section, _ stepContext) builder {
 	for _, entry := range in.get("env").entries() {
 		text := entry.string()
 		ownEnv = append(ownEnv, entry.name+"="+text)
-		entry.hideVariables()   // A secret for this command is not for the others.
+		entry.hideVariables() // A secret for this command is not for the others.
 		entry.hideTokens()
 		warnOfUnreadTemplate(entry, text)
 		warnOfBareVariable(entry)

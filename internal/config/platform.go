@@ -16,7 +16,7 @@ const (
 	// textVariable holds the whole file, on hosts that offer only variables.
 	textVariable = "HOOKONCE_CONFIG_TEXT"
 
-	// containerVariable is set by the image. It changes two defaults, and so gives way to any setting.
+	// containerVariable is set by the image. It changes only defaults, and so gives way to any setting.
 	containerVariable = "HOOKONCE_CONTAINER"
 
 	// containerGrace leaves time to cut off steps and give them back in the 10 seconds after which Docker kills.

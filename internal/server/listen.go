@@ -20,6 +20,8 @@ import (
 )
 
 const (
+	// readTimeout is how long a request may take to arrive.
+	readTimeout = 10 * time.Second
 	// writeTimeout is how long an answer may take, unless its handler asks for more.
 	writeTimeout = time.Minute
 	// drainWithin is how long a server that stops waits for the requests in hand.
@@ -51,8 +53,15 @@ func (s *Server) listen(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		s.listeners.Close()
+		return err
 	}
-	return err
+	s.router = &router{
+		log:     s.log,
+		observe: s.observeDelivery,
+		routes:  routesOf(s.inbox, s.config.Sources),
+		mounts:  s.mountsOf(s.config),
+	}
+	return nil
 }
 
 // newConnectionPool gives connections half of the descriptors. The rest are for the store and the steps.
@@ -138,7 +147,7 @@ func (s *Server) serve(ctx context.Context) error {
 func (s *Server) newHTTPServer(h http.Handler) *http.Server {
 	server := &http.Server{
 		Handler:                      h,
-		ReadTimeout:                  10 * time.Second,
+		ReadTimeout:                  readTimeout,
 		WriteTimeout:                 writeTimeout,
 		IdleTimeout:                  2 * time.Minute,
 		MaxHeaderBytes:               32 << 10,

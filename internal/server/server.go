@@ -50,6 +50,15 @@ type Server struct {
 
 // New prepares a server on an open store, and binds its addresses.
 func New(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
+	s, err := prepare(ctx, c, opened, log)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.listen(ctx)
+}
+
+// prepare does all of [New] but bind the addresses.
+func prepare(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
 	log, secrets := secret.Guard(log)
 	c.AddSecretsTo(secrets)
 	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened), alertsChanged: make(chan struct{}, 1)}
@@ -73,10 +82,6 @@ func New(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slo
 	if err := s.giveLinksTheirKey(ctx, c); err != nil {
 		return nil, err
 	}
-	if err := s.listen(ctx); err != nil {
-		return nil, err
-	}
-	s.router = &router{log: log, observe: s.observeDelivery, routes: routesOf(inbox, c.Sources), mounts: s.mountsOf(c)}
 	return s, nil
 }
 

@@ -1,8 +1,13 @@
 package postgres
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -16,6 +21,7 @@ const (
 	deadlockDetected    = "40P01"
 	tooManyConnections  = "53300"
 	lockNotAvailable    = "55P03"
+	protocolViolation   = "08P01"
 )
 
 // sqlState returns the code of an error from the database, or "".
@@ -26,8 +32,11 @@ func sqlState(err error) string {
 	return ""
 }
 
-// classify marks the errors that concern only the rows which a statement touched.
+// classify marks the errors that concern only the rows which a statement touched, and those of an outage.
 func classify(err error) error {
+	if isUnreachable(err) {
+		return fmt.Errorf("%w: %w", store.ErrUnreachable, err)
+	}
 	code := sqlState(err)
 	if code == lockNotAvailable || code == deadlockDetected {
 		return fmt.Errorf("%w: %w", store.ErrLocked, err)
@@ -43,3 +52,24 @@ func classify(err error) error {
 		return err
 	}
 }
+
+// isUnreachable reports whether err shows a database that is down, starting or cut off.
+func isUnreachable(err error) bool {
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if answer.Code == protocolViolation { // PgBouncer has this one code for all its errors.
+			return !refusedLogin.MatchString(answer.Message)
+		}
+		isStoppingOrStarting := strings.HasPrefix(answer.Code, "57P")
+		return isStoppingOrStarting || answer.Code == tooManyConnections
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		return failed.Op != "remote error" // That one is a refusal of the client's TLS.
+	}
+	// The name of a container or service that has stopped does not resolve.
+	_, isUnresolved := errors.AsType[*net.DNSError](err)
+	_, isConnecting := errors.AsType[*pgconn.ConnectError](err)
+	isCutOff := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	return isUnresolved || isCutOff || isConnecting && errors.Is(err, context.DeadlineExceeded)
+}
+
+var refusedLogin = regexp.MustCompile(`authentication failed|no such (database|user)|not allowed|required|rejected`)
