@@ -25,8 +25,8 @@ type Opener func(context.Context) (*hookonce.Store, error)
 
 // WhenStoreIsReady is like [New], but opens the store itself; the caller closes it.
 //
-// While the store cannot be used for a reason that passes, it waits and answers 503. To exit
-// would not do: platforms stop restarting a process after a few tries.
+// While the database is down, or an older node is running on a store that needs an upgrade, it
+// waits and answers 503. To exit would not do: platforms give up after a few restarts.
 func WhenStoreIsReady(
 	ctx context.Context, c *config.Config, open Opener, log *slog.Logger,
 ) (*Server, *hookonce.Store, error) {
@@ -56,7 +56,9 @@ func WhenStoreIsReady(
 	}
 }
 
-func isWorthWaiting(err error) bool { return errors.Is(err, store.ErrUnreachable) }
+func isWorthWaiting(err error) bool {
+	return errors.Is(err, store.ErrUnreachable) || errors.Is(err, store.ErrOlderNode)
+}
 
 func tryToStart(ctx context.Context, open Opener, waiting *standby) (*Server, *hookonce.Store, error) {
 	opened, err := open(ctx)

@@ -60,5 +60,5 @@ func createTables(tx store.Tx, format int) ([]*store.Bulk, error) {
 	return tables, nil
 }
 
-// ownTables are filled by this driver and its migrations, and never copied.
+// ownTables are filled by this driver and its migrations, and never copied. The last is of format 2.
 var ownTables = []string{"key_index", "key_shards", "compatibility"}
