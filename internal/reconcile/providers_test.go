@@ -313,7 +313,7 @@ func TestAcceptIfEndedSaysWhetherItHad(t *testing.T) {
 	ask := func(id, want string) {
 		t.Helper()
 		if answer, err := r.AcceptIfEnded(t.Context(), r.InboxWith(flows), id); !strings.Contains(answer.Sentence, want) || err != nil {
-			t.Errorf("%s: got %q, %v; want %q", id, answer, err, want)
+			t.Errorf("%s: got %q, %v; want %q", id, answer.Sentence, err, want)
 		}
 	}
 	ask("running", `its status is "processing"`)
