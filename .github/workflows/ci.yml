@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # test/upgrade builds the last release from the history.
       - uses: mamba-org/setup-micromamba@v2
       - run: git config --global safe.directory '*' # The checkout belongs to the runner's user.
       - run: .ci/run

@@ -36,8 +36,14 @@ func (s *Site) Serve(args ...string) *Server {
 func (s *Site) Start(cmd *exec.Cmd) *Server {
 	s.t.Helper()
 	server := s.Launch(cmd)
-	server.URL = server.Await(listening)[1]
+	server.AwaitListening()
 	return server
+}
+
+// AwaitListening waits until a launched server listens, and sets its URL.
+func (s *Server) AwaitListening() {
+	s.t.Helper()
+	s.URL = s.Await(listening)[1]
 }
 
 // Launch starts a process and does not wait for it to listen. It is killed when the test ends.

@@ -1,11 +1,12 @@
-// Package upgrade checks that going from one store format to the next is safe.
+// Package upgrade checks that going from an earlier store format to the present one is safe.
 //
-// It builds the last release of format 1 from the repository's history, and runs
-// it beside today's binary. Where the history lacks that commit, as in a shallow
-// clone, what is left are the tests on the fixtures of test/format.
+// It runs the last release, which it builds from the repository's history, and then
+// the present binary on the same store. Where the history lacks that commit, as in a
+// shallow clone, only the tests on the fixtures of test/format are left.
 package upgrade
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,49 +14,53 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/test/rig"
 )
 
-// release is the last commit whose stores have format 1.
-const release = "3860c0f5601c66049cd7fdde3373450b04fb7a99"
-
-// buildDir holds the release's source and binary while the tests run.
-var buildDir string
+// release is the commit of the last release, and releaseFormat the format of its stores.
+const (
+	release       = "8105a524cff5c13a56d84cde22df05f665c5a1ea"
+	releaseFormat = 2
+)
 
 func TestMain(m *testing.M) {
-	testbed.RunAtOnce(16)
+	flag.Parse()
 	if testing.Short() {
 		fmt.Println("skipped: building an earlier release is too slow for -short")
 		return
 	}
-	dir, err := os.MkdirTemp("", "hookonce-release")
-	if err != nil {
-		panic(err)
-	}
-	buildDir = dir
-	defer func() { _ = os.RemoveAll(dir) }()
-	defer testbed.StopShared()
 	rig.Main(m)
 }
+
+// releaseBinary is kept between runs, since its source never changes.
+var releaseBinary = rig.RepoPath("test/.bin/release-" + release)
 
 var historyHasRelease = sync.OnceValue(func() bool {
 	return exec.Command("git", "cat-file", "-e", release+"^{commit}").Run() == nil
 })
 
 var buildRelease = sync.OnceValue(func() error {
+	if _, err := os.Stat(releaseBinary); err == nil {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "hookonce-release")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	archive := filepath.Join(dir, "source.tar")
 	for _, args := range [][]string{
-		{"git", "-C", "../..", "archive", "-o", filepath.Join(buildDir, "source.tar"), release},
-		{"tar", "-C", buildDir, "-xf", filepath.Join(buildDir, "source.tar")},
-		{"go", "-C", buildDir, "build", "-buildvcs=false", "-o", "hookonce", "./cmd/hookonce"},
+		{"git", "-C", rig.RepoPath("."), "archive", "-o", archive, release},
+		{"tar", "-C", dir, "-xf", archive},
+		{"go", "-C", dir, "build", "-buildvcs=false", "-o", releaseBinary + ".partial", "./cmd/hookonce"},
 	} {
 		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("building the release: %s: %w\n%s", cmd, err, output)
 		}
 	}
-	return nil
+	return os.Rename(releaseBinary+".partial", releaseBinary)
 })
 
 // oldCommand prepares a call of the release's binary in a site.
@@ -66,7 +71,7 @@ func oldCommand(t *testing.T, site *rig.Site, args ...string) *exec.Cmd {
 	}
 	check(t, buildRelease())
 	cmd := site.Command(args...)
-	cmd.Path = filepath.Join(buildDir, "hookonce")
+	cmd.Path = releaseBinary
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"compress/gzip"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -12,30 +13,34 @@ import (
 	"github.com/hookonce/hookonce/test/rig"
 )
 
-const fixtures = "../format/testdata/1/"
+// A maker fills an empty store as an earlier Hookonce would have. It leaves the key "done" finished and others
+// not, and returns the steps that are left, as "key step", with the idempotency key of each where that is known.
+type maker func(*testing.T, store, *target) (left map[string]string)
 
-// makers holds the ways to get a store of format 1. Each leaves the key "done"
-// finished and others not, and returns the steps that are left, as "key step",
-// with the idempotency key of each where that is known.
-var makers = map[string]func(*testing.T, store, *target) (left map[string]string){
-	"fixture": loadFixture,
-	"release": makeWithRelease,
+var makers = map[string]maker{
+	"fixture 1": fixture(1),
+	"fixture 2": fixture(2),
+	"release":   makeWithRelease,
 }
 
-func loadFixture(t *testing.T, s store, _ *target) map[string]string {
-	if s.isPostgres() {
-		s.execute(string(gunzip(t, fixtures+"postgres.sql.gz")))
-	} else {
-		check(t, os.WriteFile(s.address, gunzip(t, fixtures+"sqlite.db.gz"), 0o600))
+// fixture loads the store of a format from test/format.
+func fixture(format int) maker {
+	dir := fmt.Sprintf("../format/testdata/%d/", format)
+	return func(t *testing.T, s store, _ *target) map[string]string {
+		if s.isPostgres() {
+			s.execute(string(gunzip(t, dir+"postgres.sql.gz")))
+		} else {
+			check(t, os.WriteFile(s.address, gunzip(t, dir+"sqlite.db.gz"), 0o600))
+		}
+		work, err := os.ReadFile(dir + "work.txt")
+		check(t, err)
+		left := map[string]string{}
+		for line := range strings.Lines(string(work)) {
+			fields := strings.Fields(line) // The key, the step, "attempt", its number, the idempotency key.
+			left[fields[0]+" "+fields[1]] = fields[4]
+		}
+		return left
 	}
-	work, err := os.ReadFile(fixtures + "work.txt")
-	check(t, err)
-	left := map[string]string{}
-	for line := range strings.Lines(string(work)) {
-		fields := strings.Fields(line) // The key, the step, "attempt", its number, the idempotency key.
-		left[fields[0]+" "+fields[1]] = fields[4]
-	}
-	return left
 }
 
 func gunzip(t *testing.T, path string) []byte {
@@ -61,7 +66,8 @@ func makeWithRelease(t *testing.T, s store, x *target) map[string]string {
 	node.Deliver("/", rig.Completed("waiting"))
 	node.Kill()
 	runOld(t, site, "resume", "--all")
-	s.execute(`UPDATE runs SET due_at = since WHERE state = 'running'`) // This stands for the wait for its lease.
+	// This stands for a minute's wait, in which the node's lease and heartbeat lapse.
+	s.execute(`UPDATE runs SET due_at = since WHERE state = 'running'; UPDATE nodes SET seen_at = seen_at - 60000000`)
 	return map[string]string{
 		hangs + " tell": x.seenFrom("old")[3].idempotencyKey,
 		"waiting files": "",
@@ -80,7 +86,7 @@ func TestOldStoreOpensWholeWithItsWork(t *testing.T) {
 				events := s.number(countEvents)
 
 				node := newSite(s, x, "new").Serve()
-				s.expectMigrated()
+				s.wantMigrated()
 				node.Deliver("/", rig.Completed("done"))
 				s.awaitWorkDone()
 				node.Stop()
@@ -88,15 +94,13 @@ func TestOldStoreOpensWholeWithItsWork(t *testing.T) {
 				if n := s.number(countEvents); n != events {
 					t.Errorf("%d events have become %d, with the redelivery of a known key", events, n)
 				}
-				var ran []string
 				for _, e := range x.seenFrom("new") {
 					step := e.key + " " + e.step
-					ran = append(ran, step)
 					if want := left[step]; want != "" && e.idempotencyKey != want {
 						t.Errorf("%s has the idempotency key %s, and had %s", step, e.idempotencyKey, want)
 					}
 				}
-				slices.Sort(ran)
+				ran := x.stepsOf("new")
 				if want := slices.Sorted(maps.Keys(left)); !slices.Equal(ran, want) {
 					t.Errorf("the steps that ran are %q, want %q", ran, want)
 				}
@@ -117,25 +121,26 @@ func TestBackupMigratesNothing(t *testing.T) {
 			fill(t, original, x)
 			const schemaSize = `SELECT sum(length(sql)) FROM sqlite_schema`
 			const countRows = `SELECT (SELECT count(*) FROM events) + (SELECT count(*) FROM runs)`
+			format := original.format()
 			schema := original.number(schemaSize)
 			rows := original.number(countRows)
 
 			site := newSite(original, x, "new")
 			site.Run("backup", backup.address)
 			for which, s := range map[string]store{"original": original, "backup": backup} {
-				if format := s.format(); format != 1 || s.number(schemaSize) != schema {
-					t.Errorf("the %s has format %d, or other tables than before", which, format)
+				if got := s.format(); got != format || s.number(schemaSize) != schema {
+					t.Errorf("the %s has format %d, or other tables than before", which, got)
 				}
 				if n := s.number(countRows); n != rows {
 					t.Errorf("the %s has %d events and runs, want %d", which, n, rows)
 				}
-				if historyHasRelease() {
-					runOld(t, site, "events", "show", "done", "--db", s.address)
-				}
+			}
+			if historyHasRelease() {
+				runOld(t, site, "events", "show", "done", "--db", backup.address)
 			}
 			// Without this, the test would pass for a binary that has nothing to migrate.
 			site.Serve().Stop()
-			original.expectMigrated()
+			original.wantMigrated()
 		})
 	}
 }
@@ -146,7 +151,7 @@ func TestOldBinaryRefusesAMigratedStore(t *testing.T) {
 		makeWithRelease(t, s, x)
 		site := newSite(s, x, "new")
 		site.Serve().Stop()
-		s.expectMigrated()
+		s.wantMigrated()
 		for _, command := range []string{"serve", "status"} {
 			old := site.Launch(oldCommand(t, site, command))
 			rig.Eventually(t, "the old "+command+" to give up", old.Exited)

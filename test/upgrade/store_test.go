@@ -2,7 +2,7 @@ package upgrade
 
 import (
 	"database/sql"
-	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -76,25 +76,25 @@ func (s store) format() int {
 	return s.number(`PRAGMA user_version`)
 }
 
-func (s store) expectMigrated() {
+func (s store) wantFormat(want int) {
 	s.t.Helper()
-	if format := s.format(); format < 2 {
-		s.t.Fatalf("the store has format %d after today's binary has served it", format)
+	if got := s.format(); got != want {
+		s.t.Fatalf("the store has format %d, want %d", got, want)
 	}
 }
 
-// stamp makes the store look as a later Hookonce would leave it.
-func (s store) stamp(format, oldest int) {
+// wantMigrated checks that the store has the format of the last migration.
+func (s store) wantMigrated() {
 	s.t.Helper()
-	version := "PRAGMA user_version"
-	if s.isPostgres() {
-		version = "UPDATE format SET version"
-	}
-	s.execute(fmt.Sprintf("BEGIN; UPDATE compatibility SET format = %d, oldest = %d; %s = %[1]d; COMMIT",
-		format, oldest, version))
+	migrations, err := os.ReadDir(rig.RepoPath("store/sqlite/migrations"))
+	check(s.t, err)
+	s.wantFormat(len(migrations))
 }
 
+// awaitWorkDone leaves out the other flows of a fixture, whose runs wait for ever.
 func (s store) awaitWorkDone() {
 	s.t.Helper()
-	rig.Eventually(s.t, "every run to end", func() bool { return s.number(`SELECT count(due_at) FROM runs`) == 0 })
+	rig.Eventually(s.t, "every run to end", func() bool {
+		return s.number(`SELECT count(due_at) FROM runs WHERE flow = 'deliver'`) == 0
+	})
 }

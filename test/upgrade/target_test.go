@@ -78,16 +78,19 @@ func (x *target) seenFrom(node string) []effect {
 	return slices.DeleteFunc(slices.Clone(x.effects), func(e effect) bool { return e.node != node })
 }
 
+// stepsOf returns the steps that a node has run, as "key step", in sorted order.
+func (x *target) stepsOf(node string) (steps []string) {
+	for _, e := range x.seenFrom(node) {
+		steps = append(steps, e.key+" "+e.step)
+	}
+	slices.Sort(steps)
+	return steps
+}
+
 // newSite returns the site of a node that is called "old" or "new".
 func newSite(s store, x *target, node string) *rig.Site {
 	site := rig.NewSite(s.t)
 	site.Env["HOOKONCE_DB"] = s.address
 	site.Write("hookonce.yaml", fmt.Sprintf(config, x.url, node))
 	return site
-}
-
-// deliver sends a job once, and returns the status of the answer or 0 for none.
-func deliver(node *rig.Server, key string) (status int) {
-	status, _ = rig.Post(rig.Client, node.URL, rig.Secret, rig.Completed(key))
-	return status
 }
