@@ -1,11 +1,12 @@
 package hookonce
 
 import (
-	"container/list"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/stall"
 )
 
 const (
@@ -14,10 +15,9 @@ const (
 	reserve   = 8 << 20
 
 	// A body is stalled if it does not fill one more part of its buffer, out of
-	// progressParts, within stalledAfter. The more memory it holds, the faster it must
+	// progressParts, within [stall.After]. The more memory it holds, the faster it must
 	// arrive, so a trickle keeps nothing. This matters only when room has run out.
 	progressParts = 32
-	stalledAfter  = 250 * time.Millisecond
 
 	// waitForRoom is how long a body waits for others to finish or to prove stalled.
 	waitForRoom = time.Second
@@ -36,7 +36,7 @@ type budget struct {
 	limit int64
 	used  int64
 
-	arriving     list.List // Of *share, the longest without progress first.
+	arriving     stall.Tracker[*share] // The bodies that may have to give way.
 	arrivingSize int64
 }
 
@@ -51,13 +51,11 @@ func (b *budget) fit(maxBody int64) {
 type share struct {
 	budget     *budget
 	interrupt  func() error // Makes the body's read fail.
-	unreported int          // Bytes received since progressAt. Only the reader uses it.
+	unreported int          // Bytes received since the last progress. Only the reader uses it.
 
 	// These are guarded by the budget's lock.
-	size       int64
-	progressAt time.Time
-	place      *list.Element // In arriving, while it may have to give way.
-	gaveWay    bool
+	size    int64
+	gaveWay bool
 }
 
 func (b *budget) newShare(interrupt func() error) *share {
@@ -72,7 +70,7 @@ func (s *share) grow(size int64) error {
 		if !worthWaiting || time.Now().After(giveUpAt) {
 			return err
 		}
-		time.Sleep(stalledAfter / 10)
+		time.Sleep(stall.After / 10)
 	}
 }
 
@@ -99,8 +97,7 @@ func (s *share) tryToGrow(size int64) (worthWaiting bool, err error) {
 	s.unlist()
 	b.used += size - s.size
 	s.size = size
-	s.progressAt = time.Now()
-	s.place = b.arriving.PushBack(s)
+	b.arriving.Progress(s)
 	b.arrivingSize += size
 	return false, nil
 }
@@ -108,33 +105,26 @@ func (s *share) tryToGrow(size int64) (worthWaiting bool, err error) {
 // dropStalled ends the upload, other than the asker's, that has been stalled for longest.
 // It reports whether there was one.
 func (b *budget) dropStalled(asker *share) bool {
-	first := b.arriving.Front()
-	if first != nil && first == asker.place {
-		first = first.Next()
+	for s := range b.arriving.WithoutProgress(stall.After) {
+		if s == asker {
+			continue
+		}
+		s.unlist()
+		// Behind a ResponseWriter that has no deadlines the read goes on, and keeps its memory.
+		if s.interrupt() == nil {
+			s.gaveWay = true
+			b.used -= s.size
+			s.size = 0
+		}
+		return true
 	}
-	if first == nil {
-		return false
-	}
-	s := first.Value.(*share)
-	if time.Since(s.progressAt) < stalledAfter {
-		return false
-	}
-	s.unlist()
-	// Behind a ResponseWriter that has no deadlines the read goes on, and keeps its memory.
-	if s.interrupt() == nil {
-		s.gaveWay = true
-		b.used -= s.size
-		s.size = 0
-	}
-	return true
+	return false
 }
 
 // unlist takes s off the list of those that may have to give way. The caller holds the lock.
 func (s *share) unlist() {
-	if s.place != nil {
-		s.budget.arriving.Remove(s.place)
+	if s.budget.arriving.Remove(s) {
 		s.budget.arrivingSize -= s.size
-		s.place = nil
 	}
 }
 
@@ -150,9 +140,8 @@ func (s *share) received(n, bufferSize int) {
 	s.unreported = 0
 	s.budget.mu.Lock()
 	defer s.budget.mu.Unlock()
-	if s.place != nil {
-		s.progressAt = time.Now()
-		s.budget.arriving.MoveToBack(s.place)
+	if s.budget.arriving.Has(s) {
+		s.budget.arriving.Progress(s)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/sleep"
 )
 
 const (
@@ -120,9 +122,7 @@ func (b *resumingBody) resume() bool {
 	for b.fruitless < maxFruitlessResumes {
 		b.openedAt = time.Now()
 		b.openedOffset = b.offset
-		select {
-		case <-time.After(firstResumeWait << b.fruitless):
-		case <-b.ctx.Done():
+		if !sleep.For(b.ctx, firstResumeWait<<b.fruitless) {
 			return false
 		}
 		b.fruitless++

@@ -9,6 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/hookonce/hookonce/internal/sleep"
 )
 
 // A Client asks a provider about jobs. It needs no store, and is safe for concurrent use.
@@ -85,7 +87,7 @@ func (c *Client) fetch(ctx context.Context, id string, awaitFiles bool) (Job, er
 		if !awaitFiles || !job.LacksFiles || !justEnded || rereads == c.profile.Rereads {
 			return job, nil
 		}
-		if !sleep(ctx, c.profile.RereadEvery) {
+		if !sleep.For(ctx, c.profile.RereadEvery) {
 			return Job{}, ctx.Err()
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -58,7 +59,7 @@ func (r *Reconciler) Run(ctx context.Context, inbox Inbox, observe func(store.Po
 		if held {
 			r.lead(ctx, inbox, observe)
 		}
-		sleep(ctx, min(r.config.Every, r.leaseTerm/3))
+		sleep.For(ctx, min(r.config.Every, r.leaseTerm/3))
 	}
 }
 
@@ -82,7 +83,7 @@ func (r *Reconciler) lead(ctx context.Context, inbox Inbox, observe func(store.P
 	defer renewing.Wait()
 	defer stop()
 	renewing.Go(func() {
-		for sleep(ctx, r.leaseTerm/3) {
+		for sleep.For(ctx, r.leaseTerm/3) {
 			// An error is no reason to stop: at worst two nodes read the same pages.
 			if held, err := r.holdLease(ctx); err == nil && !held {
 				stop()
@@ -100,7 +101,7 @@ func (r *Reconciler) lead(ctx context.Context, inbox Inbox, observe func(store.P
 			r.logPass(report)
 			observe(report)
 		}
-		if !sleep(ctx, max(r.config.Every, r.HoldOff())) {
+		if !sleep.For(ctx, max(r.config.Every, r.HoldOff())) {
 			return
 		}
 	}
@@ -156,14 +157,4 @@ func (r *Reconciler) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
 	_ = r.store.ReleasePoll(ctx, r.lease) // If this fails, the lease lapses by itself.
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -41,7 +42,7 @@ func migrate(ctx context.Context, d *db, mayBeNew bool) error {
 		if !errors.Is(err, store.ErrLocked) {
 			return err
 		}
-		if time.Since(start) > migrateWithin || !sleep(ctx, 300*time.Millisecond) {
+		if time.Since(start) > migrateWithin || !sleep.For(ctx, 300*time.Millisecond) {
 			return fmt.Errorf("a long transaction keeps the store from being upgraded; end it, and start again: %w", err)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/hookonce/hookonce/internal/sleep"
 )
 
 // broadcastEvery bounds the notifications of a busy node.
@@ -26,7 +28,7 @@ func (d *db) broadcast(ctx context.Context) {
 		select {
 		case <-d.broadcasts:
 			d.notify()
-			sleep(ctx, broadcastEvery)
+			sleep.For(ctx, broadcastEvery)
 		case <-ctx.Done():
 			if len(d.broadcasts) > 0 {
 				d.notify()
@@ -59,13 +61,13 @@ func (d *db) Listen(ctx context.Context, heard func()) {
 		case <-d.connections.refused:
 			stop()
 			<-again
-			sleep(ctx, 10*refusalLasts)
+			sleep.For(ctx, 10*refusalLasts)
 		case worthTrying := <-again:
 			stop()
 			if !worthTrying {
 				return
 			}
-			sleep(ctx, time.Second)
+			sleep.For(ctx, time.Second)
 		}
 	}
 }
@@ -99,15 +101,5 @@ func (d *db) listen(ctx context.Context, heard func()) (again bool) {
 		if n == nil || n.Payload != d.id { // Nil if the caller's pool handles notifications itself.
 			heard()
 		}
-	}
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

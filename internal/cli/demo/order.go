@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/cli/demo/stage"
 	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
 )
 
@@ -95,7 +96,8 @@ func (b *mailbox) add(m stage.Mail) {
 // await returns the email of an order's customer, once there is any.
 func (b *mailbox) await(ctx context.Context, order int) (found []stage.Mail, err error) {
 	for found == nil && err == nil {
-		err = pause(ctx, 20*time.Millisecond)
+		sleep.For(ctx, 20*time.Millisecond)
+		err = ctx.Err()
 		b.mu.Lock()
 		for _, m := range b.mail {
 			if m.To[0] == customerOf(order) {
@@ -105,13 +107,4 @@ func (b *mailbox) await(ctx context.Context, order int) (found []stage.Mail, err
 		b.mu.Unlock()
 	}
 	return found, err
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

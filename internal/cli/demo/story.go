@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/cli/demo/stage"
 	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -48,8 +49,8 @@ func (s story) tell(ctx context.Context) error {
 		if _, err := s.place(ctx, order, usualDeadline); err != nil {
 			return err
 		}
-		if err := pause(ctx, 3*time.Second); err != nil {
-			return err
+		if !sleep.For(ctx, 3*time.Second) {
+			return ctx.Err()
 		}
 	}
 	return nil

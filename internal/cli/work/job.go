@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/internal/sleep"
 	engine "github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -120,12 +121,7 @@ func (w *worker) keepLease(ctx context.Context, j *job) (stop func()) {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		for {
-			select {
-			case <-time.After(renewEvery):
-			case <-ctx.Done():
-				return
-			}
+		for sleep.For(ctx, renewEvery) {
 			if err := w.insist(ctx, "renew", pull.Renewal{Lease: j.Lease}); isFinal(err) {
 				j.stop(lostLease{err})
 			} else if err == nil {

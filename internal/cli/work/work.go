@@ -17,6 +17,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/units"
 	"github.com/hookonce/hookonce/internal/worker/pull"
@@ -112,10 +113,7 @@ func (w *worker) stillHeld(ctx context.Context, tasks []pull.Task) []pull.Task {
 
 // pause waits before a request is made again, for a time that differs among workers.
 func pause(ctx context.Context) {
-	select {
-	case <-time.After(tryAgain/2 + rand.N(tryAgain)):
-	case <-ctx.Done():
-	}
+	sleep.For(ctx, tryAgain/2+rand.N(tryAgain))
 }
 
 // failedToReach and reached say when the server goes and comes, once each time.

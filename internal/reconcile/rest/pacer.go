@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/hookonce/hookonce/internal/sleep"
 )
 
 const (
@@ -38,9 +40,7 @@ func (p *Pacer) wait(ctx context.Context) error {
 		if wait > maxWait {
 			return errHeldOff
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait) {
 			return ctx.Err()
 		}
 	}

@@ -6,17 +6,16 @@
 package conns
 
 import (
-	"container/list"
 	"context"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/stall"
 )
 
 const (
-	// stalledAfter is how long a connection must have waited before it gives way.
-	stalledAfter = 250 * time.Millisecond
 	// progressBytes is how much of a body counts as progress, so that a trickle is none.
 	progressBytes = 16 << 10
 
@@ -31,7 +30,7 @@ type Pool struct {
 	draining atomic.Bool
 
 	mu      sync.Mutex
-	waiting list.List // Of *conn, the longest without progress first.
+	waiting stall.Tracker[*conn] // The connections that are not busy.
 }
 
 // NewPool returns a pool of at most limit connections, which calls gaveWay for each that it closes to make room.
@@ -83,8 +82,7 @@ func (p *Pool) admit(c *conn, isLast bool) bool {
 	}
 	p.open.Add(1)
 	c.idle = true
-	c.since = time.Now()
-	c.place = p.waiting.PushBack(c)
+	p.waiting.Progress(c)
 	return true
 }
 
@@ -92,16 +90,11 @@ func (p *Pool) admit(c *conn, isLast bool) bool {
 func (p *Pool) takeStalled() *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	first := p.waiting.Front()
-	if first == nil {
-		return nil
+	for c := range p.waiting.WithoutProgress(stall.After) {
+		c.leave()
+		return c
 	}
-	c := first.Value.(*conn)
-	if time.Since(c.since) < stalledAfter {
-		return nil
-	}
-	c.leave()
-	return c
+	return nil
 }
 
 // Drain waits until every connection has ended, or ctx has. The listeners must be closed.
@@ -123,13 +116,11 @@ func (p *Pool) Drain(ctx context.Context, linger time.Duration) {
 func (p *Pool) takeIdle(linger time.Duration) (idle []*conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for e := p.waiting.Front(); e != nil; e = e.Next() {
-		if c := e.Value.(*conn); c.idle && time.Since(c.since) >= linger {
+	for c := range p.waiting.WithoutProgress(linger) {
+		if c.idle {
+			c.leave()
 			idle = append(idle, c)
 		}
-	}
-	for _, c := range idle {
-		c.leave()
 	}
 	return idle
 }
@@ -140,10 +131,8 @@ type conn struct {
 	pool *Pool
 
 	// These are guarded by the pool's lock.
-	place *list.Element // Among the waiting, or nil while it is busy.
-	since time.Time     // Its last progress.
-	idle  bool          // It has no request.
-	left  bool
+	idle bool // It has no request.
+	left bool
 }
 
 // wait notes that c has made progress, and depends on its peer for more.
@@ -151,13 +140,8 @@ func (c *conn) wait(idle bool) {
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
 	c.idle = idle
-	c.since = time.Now()
-	switch {
-	case c.left:
-	case c.place == nil:
-		c.place = c.pool.waiting.PushBack(c)
-	default:
-		c.pool.waiting.MoveToBack(c.place)
+	if !c.left {
+		c.pool.waiting.Progress(c)
 	}
 }
 
@@ -165,21 +149,13 @@ func (c *conn) wait(idle bool) {
 func (c *conn) beginWork() bool {
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
-	c.stopWaiting()
+	c.pool.waiting.Remove(c)
 	return !c.left
-}
-
-// stopWaiting needs the pool's lock.
-func (c *conn) stopWaiting() {
-	if c.place != nil {
-		c.pool.waiting.Remove(c.place)
-		c.place = nil
-	}
 }
 
 // leave gives up c's room. It needs the pool's lock.
 func (c *conn) leave() {
-	c.stopWaiting()
+	c.pool.waiting.Remove(c)
 	if !c.left {
 		c.left = true
 		c.pool.open.Add(-1)
