@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"context"
 	"errors"
 	"mime"
 	"net/http"
@@ -24,7 +25,7 @@ type content struct {
 
 // A contentFunc makes the content of an attempt. ConfiguredType is the Content-Type
 // among the configured headers, if there is one.
-type contentFunc func(a *hookonce.Attempt, configuredType string) (content, error)
+type contentFunc func(ctx context.Context, a *hookonce.Attempt, configuredType string) (content, error)
 
 func parseContent(c Config, method string) (contentFunc, error) {
 	switch {
@@ -44,11 +45,11 @@ func parseContent(c Config, method string) (contentFunc, error) {
 	}
 }
 
-func nothing(*hookonce.Attempt, string) (content, error) { return content{}, nil }
+func nothing(context.Context, *hookonce.Attempt, string) (content, error) { return content{}, nil }
 
 // raw keeps the delivery's content type. An event that has none, as when it was
 // imported, gets one by its body.
-func raw(a *hookonce.Attempt, _ string) (content, error) {
+func raw(_ context.Context, a *hookonce.Attempt, _ string) (content, error) {
 	switch e := a.Event; {
 	case e.ContentType != "" && safetext.IsLine(e.ContentType):
 		return content{body: e.Body, mediaType: e.ContentType}, nil
@@ -59,7 +60,7 @@ func raw(a *hookonce.Attempt, _ string) (content, error) {
 	}
 }
 
-func envelope(a *hookonce.Attempt, _ string) (content, error) {
+func envelope(_ context.Context, a *hookonce.Attempt, _ string) (content, error) {
 	body, err := a.Envelope()
 	return content{body: body, mediaType: typeJSON}, err
 }
@@ -79,8 +80,8 @@ func templated(text string) (contentFunc, error) {
 	if err != nil {
 		return nil, setting.Errorf("body", "%w", err)
 	}
-	return func(a *hookonce.Attempt, configuredType string) (content, error) {
-		rendered, err := t.Render(render.DataOf(a))
+	return func(ctx context.Context, a *hookonce.Attempt, configuredType string) (content, error) {
+		rendered, err := t.RenderContext(ctx, render.DataOf(a))
 		if err != nil {
 			return content{}, err
 		}

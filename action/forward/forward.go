@@ -145,7 +145,7 @@ func parseSecret(text string) (string, error) {
 }
 
 func (x *action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
-	r, err := x.prepare(a)
+	r, err := x.prepare(ctx, a)
 	if err != nil {
 		return nil, x.secrets.certain.HideInError(err)
 	}
@@ -168,14 +168,14 @@ type request struct {
 }
 
 // prepare fills in the request of an attempt, and signs it.
-func (x *action) prepare(a *hookonce.Attempt) (*request, error) {
+func (x *action) prepare(ctx context.Context, a *hookonce.Attempt) (*request, error) {
 	var data render.Data
 	if x.target.template != nil || len(x.headers.templates) > 0 {
 		data = render.DataOf(a) // It decodes the body, which a plain forward need not do.
 	}
-	u, urlErr := x.target.fill(data)
-	configured, headersErr := x.headers.fill(data)
-	content, bodyErr := x.content(a, configured.Get("Content-Type"))
+	u, urlErr := x.target.fill(ctx, data)
+	configured, headersErr := x.headers.fill(ctx, data)
+	content, bodyErr := x.content(ctx, a, configured.Get("Content-Type"))
 	if err := cmp.Or(urlErr, headersErr, bodyErr); err != nil {
 		return nil, err
 	}

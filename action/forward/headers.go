@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -81,10 +82,10 @@ func (h *headers) addLogin(user *url.Userinfo) {
 }
 
 // fill returns the configured headers of an attempt. Its errors are permanent.
-func (h *headers) fill(data render.Data) (http.Header, error) {
+func (h *headers) fill(ctx context.Context, data render.Data) (http.Header, error) {
 	header := maps.Clone(h.fixed)
 	for _, name := range slices.Sorted(maps.Keys(h.templates)) {
-		value, err := h.templates[name].Render(data)
+		value, err := h.templates[name].RenderContext(ctx, data)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"context"
 	"maps"
 	"net/url"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 // Preview implements [render.Previewer].
 func (x *action) Preview(a *hookonce.Attempt) (render.Preview, error) {
-	r, err := x.prepare(a)
+	r, err := x.prepare(context.Background(), a)
 	if err != nil {
 		return render.Preview{}, x.secrets.certain.HideInError(err)
 	}

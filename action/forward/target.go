@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -90,11 +91,11 @@ func escapeValue(value string) string {
 }
 
 // fill returns the URL of an attempt. Its errors are permanent.
-func (t *target) fill(data render.Data) (*url.URL, error) {
+func (t *target) fill(ctx context.Context, data render.Data) (*url.URL, error) {
 	if t.template == nil {
 		return t.base, nil
 	}
-	text, err := t.template.Render(data)
+	text, err := t.template.RenderContext(ctx, data)
 	if err != nil {
 		return nil, err
 	}

@@ -41,19 +41,24 @@ type fetcher struct {
 // newFetcher returns a fetcher that connects only where guard lets it, unless
 // c.AllowPrivate is set.
 func newFetcher(c Config, guard func(network, address string, c syscall.RawConn) error) (fetcher, error) {
+	pool := httpclient.NewPool(func() *http.Transport { return newDownloadTransport(c, guard) })
+	proxies := httpproxy.FromEnvironment()
+	headers, err := parseHeaders(c.Headers)
+	return fetcher{
+		transport:    httpclient.StallGuard{Next: pool, Limit: c.Stall, MinSpeed: minSpeed},
+		headers:      headers,
+		maxSize:      c.MaxSize,
+		ignoresProxy: !c.AllowPrivate && proxies.HTTPSProxy+proxies.HTTPProxy != "",
+	}, err
+}
+
+func newDownloadTransport(c Config, guard func(network, address string, c syscall.RawConn) error) *http.Transport {
 	t := newTransport()
 	if !c.AllowPrivate {
 		t.DialContext = (&net.Dialer{Control: guard}).DialContext
 		t.Proxy = nil // The guard would see the proxy's address in place of the artifact's.
 	}
-	proxies := httpproxy.FromEnvironment()
-	headers, err := parseHeaders(c.Headers)
-	return fetcher{
-		transport:    httpclient.StallGuard{Next: t, Limit: c.Stall, MinSpeed: minSpeed},
-		headers:      headers,
-		maxSize:      c.MaxSize,
-		ignoresProxy: !c.AllowPrivate && proxies.HTTPSProxy+proxies.HTTPProxy != "",
-	}, err
+	return t
 }
 
 func newTransport() *http.Transport {

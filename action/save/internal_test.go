@@ -38,8 +38,7 @@ func TestRedirectToAPrivateAddressIsRefused(t *testing.T) {
 // Go sends nothing for loopback through a proxy, so this cannot be seen from outside.
 func TestProxyIsUsedOnlyWithAllowPrivate(t *testing.T) {
 	for _, allow := range []bool{false, true} {
-		f, _ := newFetcher(Config{AllowPrivate: allow}, httpclient.PublicOnly)
-		transport := f.transport.(httpclient.StallGuard).Next.(*http.Transport)
+		transport := newDownloadTransport(Config{AllowPrivate: allow}, httpclient.PublicOnly)
 		if uses := transport.Proxy != nil; uses != allow {
 			t.Errorf("with AllowPrivate %v, uses a proxy = %v", allow, uses)
 		}

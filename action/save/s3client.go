@@ -53,7 +53,7 @@ func newS3Client(bucket string, c Config) (*s3Client, error) {
 	}
 	client := &s3Client{
 		basePath: strings.TrimRight(endpoint.Path, "/"),
-		next:     httpclient.StallGuard{Next: newTransport(), Limit: c.Stall},
+		next:     httpclient.StallGuard{Next: httpclient.NewPool(newTransport), Limit: c.Stall},
 		settings: describeSettings(c.Region, lookup),
 	}
 	client.Core, err = minio.NewCore(endpoint.Host, &minio.Options{

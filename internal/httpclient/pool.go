@@ -41,6 +41,11 @@ func NewPool(newTransport func() *http.Transport) *Pool {
 	return &Pool{newTransport: newTransport}
 }
 
+// NewTransport returns a transport with the usual settings, for a pool that needs no others.
+func NewTransport() *http.Transport {
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: maxConnectionAge}
+}
+
 // RoundTrip implements [http.RoundTripper].
 func (p *Pool) RoundTrip(req *http.Request) (*http.Response, error) {
 	transport := p.transport()

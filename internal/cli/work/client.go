@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/httpclient"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )
@@ -54,12 +55,14 @@ func newClient(console *url.URL, step store.Queue, token string, connections int
 		routes: strings.TrimRight(console.String(), "/") + pull.Prefix + step.String() + "/",
 		token:  token,
 		// It speaks HTTP/1 alone, so that a connection which has died costs one request and no more.
-		transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{}).DialContext,
-			MaxIdleConnsPerHost: connections,
-			IdleConnTimeout:     time.Minute,
-		},
+		transport: httpclient.NewPool(func() *http.Transport {
+			return &http.Transport{
+				Proxy:               http.ProxyFromEnvironment,
+				DialContext:         (&net.Dialer{}).DialContext,
+				MaxIdleConnsPerHost: connections,
+				IdleConnTimeout:     time.Minute,
+			}
+		}),
 	}
 }
 

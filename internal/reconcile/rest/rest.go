@@ -90,7 +90,7 @@ func New(service Service, key, baseURL string) (*Client, error) {
 		baseURL: strings.TrimSuffix(baseURL, service.Version) + service.Version,
 		key:     key,
 		http: &http.Client{
-			Transport:     httpclient.NewPool(http.DefaultTransport.(*http.Transport).Clone),
+			Transport:     httpclient.NewPool(httpclient.NewTransport),
 			Timeout:       requestTimeout,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
