@@ -45,6 +45,8 @@ const (
 type db struct {
 	connections *connections
 	ownsPool    bool
+	// hasOwnSessions is false behind a pooler.
+	hasOwnSessions bool
 
 	id         string // Tells this node's broadcasts from others'.
 	broadcasts chan struct{}
@@ -73,7 +75,7 @@ func (d *db) Write(ctx context.Context, fn func(store.Tx) error) error {
 		d.connections.pool.Reset()
 		return write()
 	}
-	for sqlState(err) == noSuchStatement { // It happens once on a connection, which then prepares nothing.
+	for sqlState(err) == noSuchStatement { // The pool's owner has run DISCARD ALL, and they are prepared again.
 		err = write()
 	}
 	return err
@@ -105,18 +107,12 @@ func (d *db) transact(ctx context.Context, begin, settings string, fn func(store
 	}
 	defer release() // This closes a connection that is left inside a transaction.
 
-	t := &transaction{ctx: ctx, conn: conn.Conn()}
+	t := &transaction{ctx: ctx, conn: conn.Conn(), prepares: d.hasOwnSessions && begin == beginWrite}
 	t.queue(begin, nil, nil)
-	if begin == beginWrite {
-		t.joinSession()
-	}
 	t.queueSettings(startTime, settings)
 	err = fn(t)
 	if err == nil {
 		err = t.commit()
-	}
-	if sqlState(err) == noSuchStatement {
-		stopPreparing(conn.Conn().PgConn())
 	}
 	if err != nil && conn.Conn().PgConn().TxStatus() != 'I' {
 		_, _ = conn.Exec(ctx, "ROLLBACK", pgx.QueryExecModeSimpleProtocol)

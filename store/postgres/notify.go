@@ -50,53 +50,45 @@ func (d *db) notify() {
 	_, _ = conn.Exec(ctx, "NOTIFY hookonce, '"+d.id+"'", pgx.QueryExecModeSimpleProtocol)
 }
 
-// Listen implements store.Broadcaster. When the database is short of connections
-// it does without one for a while, and polls find the work.
+// Listen implements store.Broadcaster. Behind a pooler it hears nothing, nor for a while
+// after the database was short of connections. Polls then find the work.
 func (d *db) Listen(ctx context.Context, heard func()) {
-	for ctx.Err() == nil {
+	for d.hasOwnSessions && ctx.Err() == nil {
 		listening, stop := context.WithCancel(ctx)
-		again := make(chan bool, 1)
-		go func() { again <- d.listen(listening, heard) }()
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			d.listen(listening, heard)
+		}()
+		pause := time.Second
 		select {
 		case <-d.connections.refused:
-			stop()
-			<-again
-			sleep.For(ctx, 10*refusalLasts)
-		case worthTrying := <-again:
-			stop()
-			if !worthTrying {
-				return
-			}
-			sleep.For(ctx, time.Second)
+			pause = 10 * refusalLasts
+		case <-ended:
 		}
+		stop()
+		<-ended
+		sleep.For(ctx, pause)
 	}
 }
 
-// listen returns when its connection fails, and reports whether another is worth trying.
-func (d *db) listen(ctx context.Context, heard func()) (again bool) {
+// listen returns when its connection fails.
+func (d *db) listen(ctx context.Context, heard func()) {
 	pooled, release, err := d.connections.acquire(ctx)
 	if err != nil {
-		return true
+		return
 	}
 	conn := pooled.Hijack()
 	release()
 	defer conn.Close(ctx)
 
-	var pid uint32
-	if err := conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&pid); err != nil {
-		return true
-	}
-	if pid != conn.PgConn().PID() {
-		// A pooler makes up its own ids. It would hand this LISTEN to other clients.
-		return false
-	}
 	if _, err := conn.Exec(ctx, "LISTEN hookonce", pgx.QueryExecModeSimpleProtocol); err != nil {
-		return true
+		return
 	}
 	for {
 		n, err := conn.WaitForNotification(ctx)
 		if err != nil {
-			return true
+			return
 		}
 		if n == nil || n.Payload != d.id { // Nil if the caller's pool handles notifications itself.
 			heard()

@@ -2,15 +2,14 @@ package postgres
 
 import (
 	"database/sql/driver"
-	"fmt"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// parameters is the arguments of a statement as they go over the wire. Their
-// types are named, so the database need not be asked for them first.
+// parameters is the arguments of a statement as they go over the wire. Their types
+// are named. Pgx would ask the database for them, in a round trip before the search path is set.
 type parameters struct {
 	values [][]byte
 	types  []uint32
@@ -44,7 +43,7 @@ func arraysOf(columns []store.Column, rows [][]any) []any {
 func encode(types *pgtype.Map, args []any) (parameters, error) {
 	p := parameters{values: make([][]byte, len(args)), types: make([]uint32, len(args))}
 	for i, arg := range args {
-		oid, value, err := typeOf(arg)
+		oid, value, err := typeOf(types, arg)
 		if err != nil {
 			return p, err
 		}
@@ -58,26 +57,16 @@ func encode(types *pgtype.Map, args []any) (parameters, error) {
 }
 
 // typeOf returns the type that an argument is sent as, and its plain value.
-func typeOf(arg any) (oid uint32, value any, err error) {
-	switch arg := arg.(type) {
-	case array:
+func typeOf(types *pgtype.Map, arg any) (oid uint32, value any, err error) {
+	if arg, isArray := arg.(array); isArray {
 		return arrayTypes[arg.of], arg.values, nil
-	case []string:
-		return pgtype.TextArrayOID, arg, nil
-	case []int64:
-		return pgtype.Int8ArrayOID, arg, nil
 	}
-	value, err = driver.DefaultParameterConverter.ConvertValue(arg)
-	switch value.(type) {
-	case nil:
-		return 0, nil, err // The database works out the type of a NULL.
-	case int64:
-		return pgtype.Int8OID, value, nil
-	case string:
-		return pgtype.TextOID, value, nil
-	case []byte:
-		return pgtype.ByteaOID, value, nil
-	default:
-		return 0, nil, fmt.Errorf("a statement cannot take a %T", arg)
+	if known, ok := types.TypeForValue(arg); ok {
+		return known.OID, arg, nil
 	}
+	value, err = driver.DefaultParameterConverter.ConvertValue(arg) // As for a named string type.
+	if known, ok := types.TypeForValue(value); ok {
+		return known.OID, value, nil
+	}
+	return 0, nil, err // The database works out the type of a NULL.
 }

@@ -9,7 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -40,7 +40,7 @@ func New(ctx context.Context, pool *pgxpool.Pool) (*hookonce.Store, error) {
 func open(ctx context.Context, url string, mayBeNew bool) (*hookonce.Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, badURL(err)
+		return nil, badURL(url, err)
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 10
@@ -59,22 +59,26 @@ func open(ctx context.Context, url string, mayBeNew bool) (*hookonce.Store, erro
 	return prepare(ctx, newDB(pool, true), mayBeNew)
 }
 
-// badURL rewords pgx's error, which quotes the URL and can only hide a password
-// that it has been able to find.
-func badURL(err error) error {
-	parse, ok := errors.AsType[*pgconn.ParseConfigError](err)
-	if ok && !strings.Contains(err.Error(), "failed to parse as") {
-		anonymous := *parse
-		anonymous.ConnString = ""
-		cause := strings.TrimPrefix(anonymous.Error(), "cannot parse ``: ")
-		return fmt.Errorf("the PostgreSQL URL has a wrong option: %s", cause)
+// badURL says what is wrong with a URL that pgx cannot parse. Pgx's error quotes the URL, or
+// parts of it, so its cause is passed on only where it is plain which part is the password.
+func badURL(text string, err error) error {
+	u, urlErr := url.Parse(text)
+	isPlain := urlErr == nil && u.Host != "" &&
+		!strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") && !strings.Contains(u.RawQuery, "password")
+	if cause, ok := errors.AsType[*pgconn.ParseConfigError](err); ok && isPlain {
+		cause.ConnString = "the PostgreSQL URL"
+		return cause
 	}
-	return errors.New("the PostgreSQL URL must look like postgres://user:password@host:5432/name, " +
+	return errors.New("the PostgreSQL URL must look like postgres://user:password@host:5432/name?sslmode=require, " +
 		"with any / ? # @ or % in the password percent-encoded")
 }
 
-func prepare(ctx context.Context, d *db, mayBeNew bool) (*hookonce.Store, error) {
-	if err := migrate(ctx, d, mayBeNew); err != nil {
+func prepare(ctx context.Context, d *db, mayBeNew bool) (_ *hookonce.Store, err error) {
+	d.hasOwnSessions, err = hasOwnSessions(ctx, d.connections)
+	if err == nil {
+		err = migrate(ctx, d, mayBeNew)
+	}
+	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return store.Wrap(store.New(d)), nil

@@ -48,6 +48,7 @@ func TestPostgres(t *testing.T) {
 		"SynchronousCommitIsTurnedOn":        synchronousCommitIsTurnedOn,
 		"CallersPoolIsLeftAsItWas":           callersPoolIsLeftAsItWas,
 		"CallerMayDiscardPreparedStatements": callerMayDiscardPreparedStatements,
+		"CallersPlansAreKept":                callersPlansAreKept,
 		"OpenExistingMakesNothing":           openExistingMakesNothing,
 		"NewerOrForeignSchemaIsRefused":      newerOrForeignSchemaIsRefused,
 		"WorkOnOneNodeWakesAnother":          workOnOneNodeWakesAnother,
@@ -143,6 +144,27 @@ func callerMayDiscardPreparedStatements(t *testing.T, url string) {
 	}
 }
 
+func callersPlansAreKept(t *testing.T, url string) {
+	pool := connect(t, url+"&pool_max_conns=1")
+	s := must(postgres.New(t.Context(), pool))
+	defer s.Close()
+	// The planner calls an immutable function, so the plan holds the time of its making.
+	must(pool.Exec(t.Context(), `CREATE FUNCTION planned_at() RETURNS text IMMUTABLE LANGUAGE plpgsql
+		AS 'BEGIN RETURN clock_timestamp(); END'`))
+	const lastPrepared = `SELECT coalesce(min(prepare_time)::text, '') FROM pg_prepared_statements
+		WHERE statement LIKE '%INSERT INTO events%' AND name LIKE 'hookonce%'`
+	accept := func() string {
+		must(store.Unwrap(s).Accept(t.Context(), offer(time.Now().String())))
+		return query[string](t, pool, lastPrepared)
+	}
+	first := accept()
+	planned := query[string](t, pool, `SELECT planned_at()`)
+	testbed.Eventually(t, "the store to plan its own statements anew", func() bool { return accept() != first })
+	if again := query[string](t, pool, `SELECT planned_at()`); again != planned {
+		t.Errorf("the caller's statement was planned at %s, and again at %s", planned, again)
+	}
+}
+
 func callersPoolIsLeftAsItWas(t *testing.T, url string) {
 	pool := connect(t, url+"&pool_max_conns=1")
 	s := must(postgres.New(t.Context(), pool))
@@ -199,6 +221,7 @@ func workOnOneNodeWakesAnother(t *testing.T, url string) {
 func TestErrorsHoldNoPassword(t *testing.T) {
 	for _, url := range []string{
 		"postgres://me:hunter2/x@127.0.0.1/db",
+		"postgres://me@127.0.0.1/db?password=a&hunter2",
 		"postgres://me:hunter2%zz@127.0.0.1/db",
 		"postgres://me@127.0.0.1/db?password=hunter2&sslmode=nope",
 		"postgres://me:hunter2@127.0.0.1/db?pool_max_conns=many",

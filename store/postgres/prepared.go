@@ -1,78 +1,69 @@
 package postgres
 
 import (
+	"context"
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/hookonce/hookonce/internal/store"
 )
 
-const (
-	// plansLast is short because a queue can grow from nothing in seconds, and a plan
-	// that was made for an empty table may walk the whole of a full one.
-	plansLast = time.Second
-	// maxPrepared bounds what a session holds.
-	maxPrepared = 200
+// Without prepared statements, accepting and working off jobs take about a quarter more CPU.
+// The cache of pgx does not fit: it would prepare a statement before the transaction has set its
+// search path, and keep a plan for as long as the connection lasts.
 
-	sessionKey = "hookonce.session"
-)
+// planLifetime is short because a queue can grow from nothing in seconds, and a plan
+// that was made for an empty table may read the whole of a full one.
+const planLifetime = time.Second
 
-// A session is what the store has prepared on one connection. To parse and plan the
-// statements of every commit anew would be a quarter of the database's work.
-type session struct {
-	// isDirect says that no pooler stands in between, which could give each transaction
-	// another session. A pooler greets its client with a process id of its own making.
-	isDirect  bool
-	names     map[string]string // Of prepared statements, by their text.
-	plannedAt time.Time
+// preparedStatements is what the store has prepared on one connection, by text.
+type preparedStatements map[string]*preparedStatement
+
+type preparedStatement struct {
+	name string
+	at   time.Time
 }
 
-// joinSession lets the transaction use prepared statements, if its connection is direct.
-// The first transaction on a connection only finds out whether it is.
-func (t *transaction) joinSession() {
-	conn := t.conn.PgConn()
-	s, isKnown := conn.CustomData()[sessionKey].(*session)
-	if !isKnown {
-		t.queue(`SELECT pg_backend_pid()`, nil, func(row store.Row) error {
-			var pid uint32
-			err := row.Scan(&pid)
-			conn.CustomData()[sessionKey] = &session{isDirect: pid == conn.PID(), names: map[string]string{}}
-			return err
-		})
-		return
+func preparedOn(conn *pgconn.PgConn) preparedStatements {
+	const key = "hookonce.prepared"
+	if conn.CustomData()[key] == nil {
+		conn.CustomData()[key] = preparedStatements{}
 	}
-	if !s.isDirect {
-		return
+	return conn.CustomData()[key].(preparedStatements)
+}
+
+// lookUp returns the name for a statement, and reports whether the caller has to prepare it anew.
+func (all preparedStatements) lookUp(query string) (name string, mustPrepare bool) {
+	s := all[query]
+	if s == nil {
+		s = &preparedStatement{name: "hookonce_" + strconv.Itoa(len(all))}
+		all[query] = s
 	}
-	t.session = s
-	if time.Since(s.plannedAt) > plansLast {
-		s.plannedAt = time.Now()
-		t.queue(`DISCARD PLANS`, nil, nil)
+	if time.Since(s.at) < planLifetime {
+		return s.name, false
+	}
+	s.at = time.Now()
+	return s.name, true
+}
+
+// expire has every statement prepared anew before its next use.
+func (all preparedStatements) expire() {
+	for _, s := range all {
+		s.at = time.Time{}
 	}
 }
 
-// prepare returns the name under which a statement is prepared, or "" if it is not.
-func (t *transaction) prepare(query string, types []uint32) string {
-	if t.session == nil {
-		return ""
+// hasOwnSessions reports whether a connection keeps its session. Behind a pooler it does
+// not, and a prepared statement or a LISTEN would pass to another client. A pooler has
+// to greet its clients with process ids of its own making.
+func hasOwnSessions(ctx context.Context, c *connections) (bool, error) {
+	conn, release, err := c.acquire(ctx)
+	if err != nil {
+		return false, classify(err)
 	}
-	names := t.session.names
-	if name, isPrepared := names[query]; isPrepared || len(names) == maxPrepared {
-		return name
-	}
-	if t.Flush() != nil { // The search path must be set first.
-		return ""
-	}
-	name := "hookonce_" + strconv.Itoa(len(names))
-	if _, err := t.conn.PgConn().Prepare(t.ctx, name, query, types); err != nil {
-		t.err = classify(err)
-		return ""
-	}
-	names[query] = name
-	return name
+	defer release()
+	var pid uint32
+	err = conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&pid)
+	return pid == conn.Conn().PgConn().PID(), classify(err)
 }
-
-// stopPreparing is for a connection whose statements someone else has removed, as with DISCARD ALL.
-func stopPreparing(conn *pgconn.PgConn) { conn.CustomData()[sessionKey] = &session{} }

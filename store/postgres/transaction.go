@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,12 +19,19 @@ type transaction struct {
 	conn *pgx.Conn
 	now  time.Time // Zero until the first round trip.
 
-	session *session // Nil if it may not prepare statements.
+	prepares bool // Whether it may use prepared statements.
 
-	batch   *pgconn.Batch
-	readers []func(store.Row) error // One for each statement in batch; nil drops its rows.
+	queued  []statement
 	lastTag pgconn.CommandTag
 	err     error // Once it is set, nothing more is sent.
+}
+
+// A statement is one that has been held back.
+type statement struct {
+	query string
+	parameters
+	each       func(store.Row) error // Nil drops its rows.
+	isPrepared bool
 }
 
 // queueSettings queues a statement that makes the settings, and reads Now from a clock.
@@ -71,59 +79,72 @@ func (t *transaction) Send(b *store.Bulk, rows [][]any, each func(int, store.Row
 
 // queue holds a statement back until the next Flush.
 func (t *transaction) queue(query string, args []any, each func(store.Row) error) {
-	if p, ok := t.encode(args); ok {
-		t.add(each).ExecParams(query, p.values, p.types, allBinary, allBinary)
-	}
+	t.add(statement{query: query, each: each}, args)
 }
 
 // queueCommon is queue for a statement that is worth preparing. Its arguments always have the same types.
 func (t *transaction) queueCommon(query string, args []any, each func(store.Row) error) {
-	p, ok := t.encode(args)
-	if !ok {
-		return
-	}
-	if name := t.prepare(query, p.types); name != "" {
-		t.add(each).ExecPrepared(name, p.values, allBinary, allBinary)
-	} else {
-		t.add(each).ExecParams(query, p.values, p.types, allBinary, allBinary)
-	}
+	t.add(statement{query: query, each: each, isPrepared: t.prepares}, args)
 }
 
-// encode reports false if the transaction has failed, now or earlier.
-func (t *transaction) encode(args []any) (p parameters, ok bool) {
+func (t *transaction) add(s statement, args []any) {
 	if t.err == nil {
-		p, t.err = encode(t.conn.TypeMap(), args)
+		s.parameters, t.err = encode(t.conn.TypeMap(), args)
+		t.queued = append(t.queued, s)
 	}
-	return p, t.err == nil
 }
 
-// add returns the batch, for the caller to add the one statement whose rows go to each.
-func (t *transaction) add(each func(store.Row) error) *pgconn.Batch {
-	if t.batch == nil {
-		t.batch = new(pgconn.Batch)
+func (t *transaction) Flush() error {
+	if t.err != nil || len(t.queued) == 0 {
+		return t.err
 	}
-	t.readers = append(t.readers, each)
-	return t.batch
+	pipeline := t.conn.PgConn().StartPipeline(t.ctx)
+	for _, s := range t.queued {
+		t.send(pipeline, s)
+	}
+	err := pipeline.Sync()
+	for _, s := range t.queued {
+		if err == nil {
+			err = t.receive(pipeline, s)
+		}
+	}
+	t.err = classify(cmp.Or(err, pipeline.Close()))
+	t.queued = nil
+	if t.err != nil {
+		preparedOn(t.conn.PgConn()).expire() // The database has skipped all that followed the error.
+	}
+	return t.err
 }
 
 var allBinary = []int16{pgx.BinaryFormatCode}
 
-func (t *transaction) Flush() error {
-	if t.err != nil || t.batch == nil {
-		return t.err
+func (t *transaction) send(pipeline *pgconn.Pipeline, s statement) {
+	if !s.isPrepared {
+		pipeline.SendQueryParams(s.query, s.values, s.types, allBinary, allBinary)
+		return
 	}
-	results := t.conn.PgConn().ExecBatch(t.ctx, t.batch)
-	var err error
-	for _, each := range t.readers {
-		if err != nil || !results.NextResult() {
-			break
+	name, mustPrepare := preparedOn(t.conn.PgConn()).lookUp(s.query)
+	if mustPrepare {
+		pipeline.SendDeallocate(name)
+		pipeline.SendPrepare(name, s.query, s.types)
+	}
+	pipeline.SendQueryPrepared(name, s.values, allBinary, allBinary)
+}
+
+// receive reads the result of s, which may follow the answers to its preparation.
+func (t *transaction) receive(pipeline *pgconn.Pipeline, s statement) error {
+	for {
+		answer, err := pipeline.GetResults()
+		if err != nil {
+			return err
 		}
-		err = t.read(results.ResultReader(), each)
+		switch answer := answer.(type) {
+		case *pgconn.ResultReader:
+			return t.read(answer, s.each)
+		case nil:
+			return errors.New("the database gave no result for a statement")
+		}
 	}
-	t.err = cmp.Or(classify(results.Close()), err)
-	t.batch = nil
-	t.readers = nil
-	return t.err
 }
 
 // read hands the rows of one statement to each.
