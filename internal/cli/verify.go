@@ -37,7 +37,7 @@ have two events. A server may run meanwhile. It exits 1 if it finds any.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&rebuild, "rebuild-index", false,
-		"first make the index of keys anew; deliveries wait, or get 503, until that is done")
+		"first make the index of keys anew, while servers go on working")
 	a.jsonFlag(cmd)
 	return cmd
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -23,10 +25,27 @@ func (d *db) FindDamage(ctx context.Context) (damage []string, err error) {
 	return damage, nil
 }
 
-// RebuildKeyIndex implements store.DB. It fails while a key has two events.
+// RebuildKeyIndex implements store.DB. It holds up no write, and fails while a key has two events.
 func (d *db) RebuildKeyIndex(ctx context.Context) error {
-	return d.transact(ctx, beginWrite, settings+durably, func(tx store.Tx) error {
-		_, err := tx.Exec(`REINDEX TABLE events`)
-		return err
-	})
+	conn, release, err := d.connections.acquireLowPriority(ctx)
+	if err != nil {
+		return classify(err)
+	}
+	defer release()
+	// These statements cannot be in a transaction, so they name the schema.
+	exec := func(statement string) error {
+		_, err := conn.Exec(ctx, statement, pgx.QueryExecModeSimpleProtocol)
+		return classify(err)
+	}
+	reindexErr := exec(`REINDEX TABLE CONCURRENTLY hookonce.events`)
+
+	// A rebuild that fails leaves invalid indexes behind, which every write might have to keep up.
+	rows, _ := conn.Query(ctx, `SELECT indexrelid::regclass::text FROM pg_index
+		WHERE indrelid = 'hookonce.events'::regclass AND NOT indisvalid
+		AND indexrelid::regclass::text ~ '_cc(new|old)[0-9]*$'`, pgx.QueryExecModeSimpleProtocol)
+	leftovers, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, index := range leftovers {
+		err = errors.Join(err, exec(`DROP INDEX CONCURRENTLY `+index))
+	}
+	return errors.Join(reindexErr, err)
 }

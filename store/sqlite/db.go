@@ -17,6 +17,9 @@ const (
 
 	readers = 6
 
+	// logSizeLimit is the journal_size_limit of writerOptions.
+	logSizeLimit = 67108864
+
 	// FULL syncs the WAL at every commit, and fullfsync makes macOS mean it.
 	writerOptions = "mode=rw&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
 		"&_pragma=cache_size(-8192)&_pragma=wal_autocheckpoint(2000)&_pragma=journal_size_limit(67108864)"

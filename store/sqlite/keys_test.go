@@ -84,3 +84,51 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 		}
 	}
 }
+
+func TestIndexIsRebuiltWhileKeysArrive(t *testing.T) {
+	t.Parallel()
+	path := newPath(t)
+	server := open(t, path)
+	keys := 0
+	add := func(n int) {
+		rows := make([]store.EventRow, n)
+		for i := range rows {
+			rows[i].Name = store.Name{Source: "sume", Key: fmt.Sprint("job_", keys+i)}
+		}
+		keys += n
+		check(t, store.DriverOf(server).Write(t.Context(), func(tx store.Tx) error {
+			_, err := tx.AddEvents(rows)
+			return err
+		}))
+	}
+	add(30_000)
+	check(t, store.DriverOf(server).Write(t.Context(), func(tx store.Tx) error {
+		_, err := tx.Exec(`DELETE FROM key_index WHERE event_id % 2 = 0; CREATE TABLE key_index_new_left (a)`)
+		return err
+	}))
+
+	rebuilt := make(chan error, 1)
+	command := store.DriverOf(open(t, path))
+	go func() { rebuilt <- command.RebuildKeyIndex(t.Context()) }()
+	commits := 0
+	for ; len(rebuilt) == 0; commits++ {
+		add(100)
+	}
+	check(t, <-rebuilt)
+	if commits < 4 {
+		t.Errorf("only %d commits got a turn meanwhile", commits)
+	}
+
+	before := keys
+	keys = 0
+	add(before)
+	var events, tables int
+	check(t, command.Read(t.Context(), func(tx store.Tx) error {
+		_, err := store.Get(tx, `SELECT count(*), (SELECT count(*) FROM sqlite_schema WHERE name GLOB 'key_index*') FROM events`,
+			nil, &events, &tables)
+		return err
+	}))
+	if events != before || tables != 1 {
+		t.Errorf("%d keys, each offered twice, have %d events; there are %d indexes", before, events, tables)
+	}
+}

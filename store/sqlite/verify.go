@@ -24,19 +24,3 @@ func (d *db) FindDamage(ctx context.Context) (damage []string, err error) {
 	}
 	return damage, err
 }
-
-// RebuildKeyIndex implements store.DB. It leaves no key out of the index, so what
-// other processes hold in memory is still enough for them.
-func (d *db) RebuildKeyIndex(ctx context.Context) error {
-	return d.Write(ctx, func(tx store.Tx) error {
-		c := tx.(*conn)
-		if _, err := c.Exec(`DELETE FROM key_index; UPDATE key_shards SET mark = 0`); err != nil {
-			return err
-		}
-		c.recent = recent{}
-		if err := c.catchUp(); err != nil {
-			return err
-		}
-		return c.trimTo(0)
-	})
-}
