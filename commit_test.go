@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 )
 
 func wantRetryAfter(t *testing.T, a answer) {
@@ -62,7 +63,7 @@ func TestDuplicateWaitsForTheOriginalCommit(t *testing.T) {
 		req := r.delivery("/sume", completedJob)
 		wg.Go(func() {
 			r.send(req, http.StatusOK)
-			if _, err := r.ops.Show(t.Context(), "sume", "job_1"); err != nil {
+			if _, err := r.ops.Event(t.Context(), api.EventRequest{Source: "sume", Key: "job_1"}); err != nil {
 				t.Errorf("a delivery was acknowledged before its event was stored: %v", err)
 			}
 		})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/provider/sume"
 )
 
@@ -95,7 +96,7 @@ func TestBodyWithoutAnIDIsStoredUnderItsHash(t *testing.T) {
 		if len(e.Runs) != 0 {
 			t.Errorf("%.80q started a flow that does not name its type", body)
 		}
-		stored, err := r.ops.Body(t.Context(), "sume", e.Key, nil)
+		stored, err := r.ops.Body(t.Context(), api.BodyRequest{Source: "sume", Key: e.Key})
 		if err != nil || string(stored) != body {
 			t.Errorf("%.80q is stored as %.80q, %v", body, stored, err)
 		}
@@ -120,7 +121,7 @@ func TestAnotherTypeForAKnownKeyIsAConflict(t *testing.T) {
 	if e.Type != sume.JobCompleted || len(e.Runs) != 1 || len(e.Conflicts) != 1 || e.Conflicts[0].Type != sume.JobFailed {
 		t.Errorf("want a completed job with one run and one conflict, got %+v", e)
 	}
-	body, err := r.ops.Body(t.Context(), "sume", "job_1", new(sume.JobFailed))
+	body, err := r.ops.Body(t.Context(), api.BodyRequest{Source: "sume", Key: "job_1", Conflict: new(sume.JobFailed)})
 	if err != nil || string(body) != failed {
 		t.Errorf("the conflict's body is %q, %v", body, err)
 	}

@@ -17,8 +17,9 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
@@ -125,9 +126,9 @@ func (in *timedInbox) wantAfter(d time.Duration, want ...string) {
 	}
 }
 
-func (in *timedInbox) runOf(key string) ops.Run {
+func (in *timedInbox) runOf(key string) api.Run {
 	in.t.Helper()
-	d, err := in.ops.Show(in.t.Context(), "", key)
+	d, err := in.ops.Event(in.t.Context(), api.EventRequest{Key: key})
 	in.must(err)
 	return d.Runs[0]
 }
@@ -136,7 +137,7 @@ func (in *timedInbox) isDown() bool {
 	in.t.Helper()
 	backlog, err := in.ops.Backlog(in.t.Context())
 	in.must(err)
-	return slices.ContainsFunc(backlog.Steps, func(s ops.Step) bool { return s.Down })
+	return slices.ContainsFunc(backlog.Steps, func(s api.Step) bool { return s.Down })
 }
 
 func TestOrderHoldsThroughAnOutageAndItsProbes(t *testing.T) {
@@ -223,7 +224,7 @@ func TestConditionThatFailsKillsItsRunAtItsOwnStep(t *testing.T) {
 		for _, key := range []string{"fails-1", "panics-1"} {
 			in.deliver("sume", key)
 			in.wantAfter(time.Second, "first "+key)
-			if run := in.runOf(key); run.State != store.Dead || run.Step != "second" || !strings.Contains(run.Error, "no such field") {
+			if run := in.runOf(key); run.State != api.Dead || run.Step != "second" || !strings.Contains(run.Error, "no such field") {
 				t.Errorf("the run is %+v", run)
 			}
 		}
@@ -248,7 +249,7 @@ func TestSnoozeSpendsNoRetryWindowAndIsNoOutage(t *testing.T) {
 		if in.isDown() {
 			t.Error("the step counts as down")
 		}
-		if why := ops.WhyWaiting(in.runOf("b-1")); why != "snoozed, and due in 5s" {
+		if why := words.WhyWaiting(in.runOf("b-1")); why != "snoozed, and due in 5s" {
 			t.Errorf("a snoozed run says %q", why)
 		}
 		in.wantAfter(10*time.Second, "poll a-1")

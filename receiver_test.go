@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/provider/sume"
@@ -175,9 +176,9 @@ func answerOn(conn net.Conn) answer {
 }
 
 // events returns the stored events, newest first, and checks their number.
-func (r *receiver) events(want int) []ops.Event {
+func (r *receiver) events(want int) []api.Event {
 	r.t.Helper()
-	page, err := r.ops.List(r.t.Context(), ops.Filter{}, "")
+	page, err := r.ops.Events(r.t.Context(), api.ListRequest{})
 	r.must(err)
 	if len(page.Events) != want {
 		r.t.Fatalf("the store has %d events, want %d: %+v", len(page.Events), want, page.Events)

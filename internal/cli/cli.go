@@ -1,5 +1,5 @@
 // Package cli is the command line. It reads flags and prints results; what the
-// commands do is in packages ops and server.
+// commands do is in packages api and server.
 package cli
 
 import (
@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/config"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/safetext"
 )
 
@@ -53,7 +53,7 @@ func Main() int {
 		fmt.Fprintf(os.Stderr, "See %s --help.\n", cmd.CommandPath())
 		return 2
 	}
-	if errors.Is(err, ops.ErrInvalid) {
+	if errors.Is(err, api.ErrInvalid) {
 		return 2
 	}
 	return 1

@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
 // An eraseCall is one call of erase.
 type eraseCall struct {
 	*app
-	filter      ops.Filter
+	filter      api.Filter
 	dryRun, yes bool
 }
 
@@ -30,43 +30,44 @@ is still a duplicate. Runs that are waiting, running or dead are skipped.
 Saved files are not removed: their places are printed. An SQLite store is
 written anew afterwards, and deliveries wait for that. This cannot be undone.`,
 		Example: "  hookonce erase job_1 job_2\n  hookonce erase --label customer=17 --dry-run",
-		RunE:    a.onStore(c.run),
+		RunE:    a.withOperations(c.run),
 	}
-	defineFilter(cmd.Flags(), &c.filter, 0)
+	defineFilter(cmd.Flags(), &c.filter)
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list what would be erased and change nothing")
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask before erasing by a filter")
 	a.jsonFlag(cmd)
 	return cmd
 }
 
-func (c *eraseCall) run(cmd *cobra.Command, o ops.Ops, keys []string) error {
-	c.filter.Keys = keys
-	plan, err := o.PlanErasure(cmd.Context(), c.filter)
-	if err != nil {
+func (c *eraseCall) run(cmd *cobra.Command, o api.Operations, keys []string) error {
+	request := api.EraseRequest{Filter: withKeys(c.filter, keys), DryRun: c.dryRun, List: c.dryRun && !c.json, Yes: true}
+	if len(keys) == 0 && !c.yes && !c.dryRun {
+		forecast, err := o.Erase(cmd.Context(), api.EraseRequest{Filter: request.Filter, DryRun: true})
+		if err != nil {
+			return err
+		}
+		if forecast.Events+forecast.Expectations > 0 && !agrees(cmd, eraseSummary("This will erase for good", forecast)) {
+			return errors.New("\nnothing was erased; --yes goes on without asking")
+		}
+		request.Selection = forecast.Selection
+	}
+	report, err := o.Erase(cmd.Context(), request)
+	if err != nil && report.Events+report.Expectations == 0 {
 		return err
 	}
-	if c.dryRun {
-		return c.print(cmd.OutOrStdout(), plan, plan.Forecast)
-	}
-	mustAsk := len(keys) == 0 && !c.yes && len(plan.Events)+len(plan.Expectations) > 0
-	if mustAsk && !agrees(cmd, eraseSummary("This will erase for good", plan.Forecast)) {
-		return errors.New("\nnothing was erased; --yes goes on without asking")
-	}
-	report, err := o.Erase(cmd.Context(), plan)
-	// The store no longer knows where the files are, so they are printed after an error too.
-	return errors.Join(c.print(cmd.OutOrStdout(), plan, report), err)
+	return errors.Join(c.print(cmd.OutOrStdout(), report), err)
 }
 
-func (c *eraseCall) print(w io.Writer, plan *ops.Erasure, report ops.EraseReport) error {
+func (c *eraseCall) print(w io.Writer, report api.EraseReport) error {
 	if c.json {
 		return printJSON(w, report)
 	}
 	t := newTable(w)
 	if report.DryRun {
-		for _, e := range plan.Events {
+		for _, e := range report.ListedEvents {
 			t.row(e.Source, e.Key, "event")
 		}
-		for _, job := range plan.Expectations {
+		for _, job := range report.ListedExpectations {
 			t.row(job.Source, job.ID, "expectation")
 		}
 		t.row(eraseSummary("Would erase", report))
@@ -82,7 +83,7 @@ func (c *eraseCall) print(w io.Writer, plan *ops.Erasure, report ops.EraseReport
 	return t.Flush()
 }
 
-func eraseSummary(did string, r ops.EraseReport) string {
+func eraseSummary(did string, r api.EraseReport) string {
 	return fmt.Sprintf("%s %s and %s, skipping %s.", did,
 		units.Count(r.Events, "event"), units.Count(r.Expectations, "expectation"), units.Count(r.SkippedRuns, "run"))
 }

@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/safetext"
-	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -29,14 +28,14 @@ func (a *app) events() *cobra.Command {
 }
 
 func (a *app) eventsList() *cobra.Command {
-	var filter ops.Filter
+	filter := api.Filter{Limit: 50}
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List events, newest first",
 		Example: `  hookonce events list --state dead
   hookonce events list --label order=17 --json`,
 		Args: cobra.NoArgs,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, _ []string) error {
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, _ []string) error {
 			listed, err := a.printEvents(cmd, o, filter)
 			if err != nil {
 				return err
@@ -50,32 +49,44 @@ func (a *app) eventsList() *cobra.Command {
 			return mentionExpected(cmd, o, filter)
 		}),
 	}
-	defineFilter(cmd.Flags(), &filter, 50)
+	defineFilter(cmd.Flags(), &filter)
+	cmd.Flag("limit").DefValue = "50"
 	a.jsonFlag(cmd)
 	return cmd
 }
 
 // printEvents prints the events that pass the filter, and returns how many there were.
-func (a *app) printEvents(cmd *cobra.Command, o ops.Ops, filter ops.Filter) (int, error) {
+func (a *app) printEvents(cmd *cobra.Command, o api.Operations, filter api.Filter) (listed int, err error) {
 	t := newTable(cmd.OutOrStdout())
-	listed := 0
-	err := o.Each(cmd.Context(), filter, func(e ops.Event) error {
+	defer func() { err = cmp.Or(err, t.Flush()) }()
+	for e, err := range api.AllEvents(cmd.Context(), o, filter) {
+		if err != nil {
+			return listed, err
+		}
 		listed++
 		if a.json {
-			return printJSON(cmd.OutOrStdout(), e)
+			err = printJSON(cmd.OutOrStdout(), e)
+		} else {
+			err = printEventRow(t, e, listed)
 		}
-		if listed == 1 {
-			t.row("RECEIVED", "SOURCE", "KEY", "TYPE", "DELIVERIES", "RUNS", "LABELS")
+		if err != nil {
+			return listed, err
 		}
-		t.row(e.ReceivedAt, e.Source, e.Key, typeOf(e), e.Deliveries, runsOf(e), labelsOf(e))
-		// A table keeps its rows in memory until it is flushed, so flush a long one as it goes.
-		if listed%1000 == 0 {
-			return t.Flush()
-		}
-		return nil
-	})
-	flushErr := t.Flush()
-	return listed, cmp.Or(err, flushErr)
+	}
+	return listed, nil
+}
+
+// printEventRow prints the nth event of a list, from 1.
+func printEventRow(t table, e api.Event, n int) error {
+	if n == 1 {
+		t.row("RECEIVED", "SOURCE", "KEY", "TYPE", "DELIVERIES", "RUNS", "LABELS")
+	}
+	t.row(e.ReceivedAt, e.Source, e.Key, typeOf(e), e.Deliveries, runsOf(e), labelsOf(e.Labels))
+	// A table keeps its rows in memory until it is flushed, so flush a long one as it goes.
+	if n%1000 == 0 {
+		return t.Flush()
+	}
+	return nil
 }
 
 func (a *app) eventsBody() *cobra.Command {
@@ -84,12 +95,12 @@ func (a *app) eventsBody() *cobra.Command {
 		Use:   "body KEY",
 		Short: "Write an event's body, byte for byte as it was received",
 		Args:  oneKey,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, args []string) error {
-			var conflictType *string // Nil selects the event's own body.
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, args []string) error {
+			request := api.BodyRequest{Source: source, Key: args[0]}
 			if cmd.Flags().Changed("conflict") {
-				conflictType = &conflict
+				request.Conflict = &conflict
 			}
-			body, err := o.Body(cmd.Context(), source, args[0], conflictType)
+			body, err := o.Body(cmd.Context(), request)
 			if err != nil {
 				return err
 			}
@@ -113,7 +124,7 @@ func oneKey(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-func typeOf(e ops.Event) string {
+func typeOf(e api.Event) string {
 	text := cmp.Or(e.Type, "-")
 	if len(e.Conflicts) > 0 {
 		text += " (" + units.Count(len(e.Conflicts), "conflict") + ")"
@@ -121,7 +132,7 @@ func typeOf(e ops.Event) string {
 	return text
 }
 
-func runsOf(e ops.Event) string {
+func runsOf(e api.Event) string {
 	var runs []string
 	for _, r := range e.Runs {
 		runs = append(runs, r.Flow+": "+stateOf(r))
@@ -129,17 +140,17 @@ func runsOf(e ops.Event) string {
 	return cmp.Or(strings.Join(runs, ", "), "-")
 }
 
-func stateOf(r ops.Run) string {
-	if r.State == store.Done || r.State == "" {
+func stateOf(r api.Run) string {
+	if r.State == api.Done || r.State == "" {
 		return string(r.State)
 	}
 	return fmt.Sprintf("%s at %s", r.State, r.Step)
 }
 
-func labelsOf(e ops.Event) string {
-	var labels []string
-	for _, name := range slices.Sorted(maps.Keys(e.Labels)) {
-		labels = append(labels, name+"="+safetext.Clip(e.Labels[name], 80))
+func labelsOf(labels map[string]string) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, name+"="+safetext.Clip(labels[name], 80))
 	}
-	return strings.Join(labels, " ")
+	return strings.Join(pairs, " ")
 }

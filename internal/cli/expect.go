@@ -8,15 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/safetext"
-	"github.com/hookonce/hookonce/internal/store"
 )
 
 func (a *app) expect() *cobra.Command {
-	var request ops.ExpectRequest
+	var request api.ExpectRequest
 	var context string
-	var labelled ops.Filter
 	var withdraw bool
 	cmd := &cobra.Command{
 		Use:   "expect ID",
@@ -26,7 +24,7 @@ outputs the context, and the labels join the event's. If the event has not come
 in time, the source hookonce gets one job.overdue event.`,
 		Example: `  hookonce expect job_1 --context '{"email": "ada@example.com"}' --label order=17`,
 		Args:    oneKey,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, args []string) error {
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, args []string) error {
 			if withdraw {
 				return a.withdraw(cmd, o, request.Source, args[0])
 			}
@@ -35,19 +33,18 @@ in time, the source hookonce gets one job.overdue event.`,
 			}
 			request.ID = args[0]
 			request.Context = json.RawMessage(context)
-			request.Labels = labelled.Labels
-			x, _, err := o.Expect(cmd.Context(), request)
+			x, err := o.Expect(cmd.Context(), request)
 			if err != nil {
 				return err
 			}
-			return a.printExpectation(cmd.OutOrStdout(), x)
+			return a.printExpectation(cmd.OutOrStdout(), x.Expectation)
 		}),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&request.Source, "source", "", "the `name` of the job's source, if there are several")
 	flags.StringVar(&context, "context", "", "a `JSON` object of up to 64 KiB, such as the order")
-	flags.Var(labelFlag(&labelled), "label", "a label for the job's event; may be repeated")
+	flags.Var(labelFlag(&request.Labels), "label", "a label for the job's event; may be repeated")
 	flags.Var(durationFlag(&request.Within), "within", "how long the event may take (default 30m)")
 	flags.BoolVar(&withdraw, "withdraw", false, "remove the job's expectation instead")
 	a.jsonFlag(cmd)
@@ -57,8 +54,8 @@ in time, the source hookonce gets one job.overdue event.`,
 	return cmd
 }
 
-func (*app) withdraw(cmd *cobra.Command, o ops.Ops, source, id string) error {
-	if err := o.Withdraw(cmd.Context(), source, id); err != nil {
+func (*app) withdraw(cmd *cobra.Command, o api.Operations, source, id string) error {
+	if err := o.Withdraw(cmd.Context(), api.Job{Source: source, ID: id}); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s is no longer expected.\n", safetext.Line(id))
@@ -66,31 +63,28 @@ func (*app) withdraw(cmd *cobra.Command, o ops.Ops, source, id string) error {
 }
 
 func (a *app) eventsExpected() *cobra.Command {
-	var filter ops.ExpectationFilter
-	var labelled ops.Filter
+	var filter api.Filter
 	cmd := &cobra.Command{
 		Use:     "expected",
 		Short:   "List the jobs that are expected and have not come, newest first",
 		Example: `  hookonce events expected --label order=17`,
 		Args:    cobra.NoArgs,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, _ []string) error {
-			filter.Labels = labelled.Labels
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, _ []string) error {
 			return a.printExpected(cmd, o, filter)
 		}),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&filter.Source, "source", "", "only jobs of the source with this `name`")
-	flags.StringVar((*string)(&filter.State), "state", "", "only jobs in this `state`: open or overdue")
-	flags.Var(labelFlag(&labelled), "label", "only jobs with this label; may be repeated")
+	defineFilter(cmd.Flags(), &filter, "source", "state", "label")
+	cmd.Flag("source").Usage = "only jobs of the source with this name"
+	cmd.Flag("state").Usage = "only jobs in this state: open or overdue"
+	cmd.Flag("label").Usage = "only jobs with this label; may be repeated"
 	a.jsonFlag(cmd)
 	return cmd
 }
 
-func (a *app) printExpected(cmd *cobra.Command, o ops.Ops, filter ops.ExpectationFilter) error {
+func (a *app) printExpected(cmd *cobra.Command, o api.Operations, filter api.Filter) error {
 	t := newTable(cmd.OutOrStdout())
 	for cursor := ""; ; {
-		page, err := o.Expectations(cmd.Context(), filter, cursor)
+		page, err := o.Expectations(cmd.Context(), api.ListRequest{Filter: filter, Cursor: cursor})
 		switch {
 		case err != nil:
 			return err
@@ -102,7 +96,7 @@ func (a *app) printExpected(cmd *cobra.Command, o ops.Ops, filter ops.Expectatio
 		}
 		for _, x := range page.Expectations {
 			if !a.json {
-				t.row(x.CreatedAt, x.Source, x.ID, x.State, x.Deadline, labelsOf(ops.Event{Labels: x.Labels}))
+				t.row(x.CreatedAt, x.Source, x.ID, x.State, x.Deadline, labelsOf(x.Labels))
 			} else if err := printJSON(cmd.OutOrStdout(), x); err != nil {
 				return err
 			}
@@ -115,11 +109,12 @@ func (a *app) printExpected(cmd *cobra.Command, o ops.Ops, filter ops.Expectatio
 }
 
 // mentionExpected tells someone who lists events by label of the jobs that have it and have not come.
-func mentionExpected(cmd *cobra.Command, o ops.Ops, f ops.Filter) error {
+func mentionExpected(cmd *cobra.Command, o api.Operations, f api.Filter) error {
 	if len(f.Labels) == 0 {
 		return nil
 	}
-	page, err := o.Expectations(cmd.Context(), ops.ExpectationFilter{Source: f.Source, Labels: f.Labels, Limit: 5}, "")
+	byLabel := api.Filter{Source: f.Source, Labels: f.Labels, Limit: 5}
+	page, err := o.Expectations(cmd.Context(), api.ListRequest{Filter: byLabel})
 	for _, x := range page.Expectations {
 		cmd.PrintErrf("%s of %s is expected: %s.\n", safetext.Line(x.ID), x.Source, standingOf(x))
 	}
@@ -129,7 +124,7 @@ func mentionExpected(cmd *cobra.Command, o ops.Ops, f ops.Filter) error {
 	return err
 }
 
-func (a *app) printExpectation(w io.Writer, x ops.Expectation) error {
+func (a *app) printExpectation(w io.Writer, x api.Expectation) error {
 	if a.json {
 		return printJSON(w, x)
 	}
@@ -137,24 +132,24 @@ func (a *app) printExpectation(w io.Writer, x ops.Expectation) error {
 	t.row("Job", x.ID)
 	t.row("Source", x.Source)
 	if len(x.Labels) > 0 {
-		t.row("Labels", labelsOf(ops.Event{Labels: x.Labels}))
+		t.row("Labels", labelsOf(x.Labels))
 	}
 	printExpectationRows(t, x)
 	return t.Flush()
 }
 
-func printExpectationRows(t table, x ops.Expectation) {
+func printExpectationRows(t table, x api.Expectation) {
 	t.row("Expected", localTime(x.CreatedAt)+"; "+standingOf(x))
 	if context := string(x.Context); context != "{}" {
 		t.row("Context", safetext.Clip(context, 1000))
 	}
 }
 
-func standingOf(x ops.Expectation) string {
+func standingOf(x api.Expectation) string {
 	switch {
-	case x.State == store.Open:
+	case x.State == api.Open:
 		return "open until " + localTime(x.Deadline)
-	case x.State == store.Overdue:
+	case x.State == api.Overdue:
 		return "overdue since " + localTime(x.OverdueAt)
 	case x.OverdueAt.IsZero():
 		return "met"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/cli/keyfile"
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/ops"
@@ -69,16 +70,13 @@ func (a *app) importFrom(cmd *cobra.Command, source string, keys iter.Seq2[strin
 	}
 	defer s.Close()
 
-	report := progress(cmd)
-	n, err := ops.On(s).Import(cmd.Context(), source, keys, func(n ops.Imported) {
-		report("%s so far", units.Count(n.New+n.Known, "key"))
-	})
+	n, err := importAll(cmd, ops.On(s), source, keys)
 	switch {
 	case err != nil:
 		return errors.Join(err, errors.New("the import is not complete; it is safe to run again"))
 	case a.json:
 		return printJSON(cmd.OutOrStdout(), struct {
-			ops.Imported
+			api.Imported
 			PassedOver int `json:"passed_over"`
 		}{Imported: n, PassedOver: *others})
 	}
@@ -86,4 +84,36 @@ func (a *app) importFrom(cmd *cobra.Command, source string, keys iter.Seq2[strin
 		"Imported %s into source %s of %s; it had %d already, and %s passed over.\n",
 		units.Count(n.New, "key"), source, location(db), n.Known, units.Count(*others, "other key"))
 	return err
+}
+
+// importBatch is how many keys are imported in one commit.
+const importBatch = 5000
+
+func importAll(cmd *cobra.Command, o api.Operations, source string, keys iter.Seq2[string, error]) (api.Imported, error) {
+	var total api.Imported
+	var batch []string
+	commit := func() error {
+		if len(batch) == 0 {
+			return nil
+		}
+		n, err := o.Import(cmd.Context(), api.ImportRequest{Source: source, Keys: batch})
+		total.New += n.New
+		total.Known += n.Known
+		batch = nil
+		return err
+	}
+	report := progress(cmd)
+	for key, err := range keys {
+		if err != nil {
+			return total, err
+		}
+		if batch = append(batch, key); len(batch) == importBatch {
+			if err := commit(); err != nil {
+				return total, err
+			}
+			report("%s so far", units.Count(total.New+total.Known, "key"))
+		}
+	}
+	err := commit()
+	return total, err
 }

@@ -6,54 +6,54 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/api"
 )
 
 func (a *app) pause() *cobra.Command {
-	var scope store.Queue
+	var request api.PauseRequest
 	cmd := &cobra.Command{
 		Use:   "pause FLOW[/STEP] | --all",
 		Short: "Start no more attempts of a flow or step",
 		Long: `Start no more attempts of a flow or step, on any node, until resume. Events are
 still accepted, the pause holds across restarts, and it uses up no retry window.`,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, _ []string) error {
-			if err := o.Pause(cmd.Context(), scope, ""); err != nil {
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, _ []string) error {
+			result, err := o.Pause(cmd.Context(), request)
+			if err != nil {
 				return err
 			}
-			return a.printPaused(cmd, "Paused", ops.Paused{Queue: scope, Paused: true})
+			return a.printPaused(cmd, "Paused", result)
 		}),
 	}
-	defineScope(cmd, &scope)
+	defineScope(cmd, &request.Scope, &request.All)
 	a.jsonFlag(cmd)
 	return cmd
 }
 
 func (a *app) resume() *cobra.Command {
-	var scope store.Queue
+	var request api.ResumeRequest
 	cmd := &cobra.Command{
 		Use:   "resume FLOW[/STEP] | --all",
 		Short: "Lift a pause",
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, _ []string) error {
-			lifted, err := o.Resume(cmd.Context(), scope)
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, _ []string) error {
+			result, err := o.Resume(cmd.Context(), request)
 			if err != nil {
 				return err
 			}
 			message := "Resumed"
-			if lifted == 0 {
+			if result.Lifted == 0 {
 				message = "There was no pause on"
 			}
-			return a.printPaused(cmd, message, ops.Paused{Queue: scope, Paused: false})
+			return a.printPaused(cmd, message, result)
 		}),
 	}
-	defineScope(cmd, &scope)
+	defineScope(cmd, &request.Scope, &request.All)
 	a.jsonFlag(cmd)
 	return cmd
 }
 
-// defineScope makes cmd take FLOW, FLOW/STEP or --all. With --all, scope stays zero.
-func defineScope(cmd *cobra.Command, scope *store.Queue) {
-	all := cmd.Flags().Bool("all", false, "every flow")
+// defineScope makes cmd take FLOW, FLOW/STEP or --all.
+func defineScope(cmd *cobra.Command, scope *api.Scope, all *bool) {
+	cmd.Flags().BoolVar(all, "all", false, "every flow")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if *all && len(args) == 0 {
 			return nil
@@ -70,10 +70,10 @@ func defineScope(cmd *cobra.Command, scope *store.Queue) {
 }
 
 // printPaused prints the result as JSON, or else the message followed by the scope.
-func (a *app) printPaused(cmd *cobra.Command, message string, result ops.Paused) error {
+func (a *app) printPaused(cmd *cobra.Command, message string, result api.Paused) error {
 	if a.json {
 		return printJSON(cmd.OutOrStdout(), result)
 	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s %s.\n", message, store.Pause{Queue: result.Queue}.Scope())
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s %s.\n", message, result.Scope)
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/units"
 )
@@ -23,18 +23,18 @@ first. Ids, ports and times in an error do not split a group. The flag --problem
 of events list, retry and skip selects the runs of one.`,
 		Example: "  hookonce problems\n  hookonce retry --problem 5f1c09a2be47",
 		Args:    cobra.NoArgs,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, _ []string) error {
-			problems, err := o.Problems(cmd.Context())
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, _ []string) error {
+			list, err := o.Problems(cmd.Context())
 			if err != nil {
 				return err
 			}
 			switch {
-			case len(problems) == 0 && !a.json:
+			case len(list.Problems) == 0 && !a.json:
 				cmd.PrintErrln("No run is failing or dead.")
-			case len(problems) == ops.MaxProblems:
-				cmd.PrintErrf("These are the largest %d.\n", ops.MaxProblems)
+			case len(list.Problems) == api.MaxProblems:
+				cmd.PrintErrf("These are the largest %d.\n", api.MaxProblems)
 			}
-			for _, p := range problems {
+			for _, p := range list.Problems {
 				if a.json {
 					err = printJSON(cmd.OutOrStdout(), p)
 				} else {
@@ -51,9 +51,9 @@ of events list, retry and skip selects the runs of one.`,
 	return cmd
 }
 
-func printProblem(w io.Writer, p ops.Problem) error {
+func printProblem(w io.Writer, p api.Problem) error {
 	t := newTable(w)
-	t.row(fmt.Sprintf("%v: %s, %s dead", p.Queue, units.Count(p.Runs, "run"), humanize.Comma(p.Dead)))
+	t.row(fmt.Sprintf("%v: %s, %s dead", p.Scope, units.Count(p.Runs, "run"), humanize.Comma(p.Dead)))
 	t.row("  error", safetext.Clip(p.Error, 300))
 	t.row("  when", fmt.Sprintf("first %s ago, last %s ago",
 		units.Brief(time.Since(p.Since)), units.Brief(time.Since(p.LastAt))))

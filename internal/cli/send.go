@@ -18,7 +18,6 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/cli/sample"
 	"github.com/hookonce/hookonce/internal/config"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/sender"
 )
 
@@ -31,7 +30,7 @@ type sendCommand struct {
 	event   string
 	body    string
 	file    string
-	labels  ops.Filter // Only Labels is used; a filter knows how to parse them.
+	labels  map[string]string
 	headers []string
 	repeat  int
 }
@@ -128,7 +127,7 @@ func (s *sendCommand) target(c *config.Config, source config.Source) (*url.URL, 
 		}
 		target = given
 	}
-	for name, value := range s.labels.Labels {
+	for name, value := range s.labels {
 		if target.RawQuery != "" {
 			target.RawQuery += "&"
 		}

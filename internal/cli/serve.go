@@ -15,10 +15,10 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server"
-	"github.com/hookonce/hookonce/internal/store"
 )
 
 func (a *app) serve() *cobra.Command {
@@ -145,7 +145,7 @@ func serve(ctx context.Context, c *config.Config, paused bool, log *slog.Logger)
 	}
 	log.Info("storing events in " + location(c.DB).String())
 	if paused {
-		if err := ops.On(s).Pause(ctx, store.Queue{}, "serve --paused"); err != nil {
+		if _, err := ops.On(s).Pause(ctx, api.PauseRequest{All: true, Reason: "serve --paused"}); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -11,7 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/safetext"
 )
 
@@ -27,15 +29,21 @@ func (a *app) eventsShow() *cobra.Command {
 		Use:   "show KEY",
 		Short: "Show an event with its conflicts, runs and attempts, or a job that is expected",
 		Args:  oneKey,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, args []string) error {
-			d, unmet, err := o.ShowJob(cmd.Context(), source, args[0])
-			if err != nil {
-				return err
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, args []string) error {
+			d, err := o.Event(cmd.Context(), api.EventRequest{Source: source, Key: args[0]})
+			if err == nil {
+				return a.printDetail(cmd.OutOrStdout(), d)
 			}
-			if unmet != nil {
-				return a.printExpectation(cmd.OutOrStdout(), *unmet)
+			if errors.Is(err, api.ErrNotFound) {
+				x, notExpected := o.Expectation(cmd.Context(), api.Job{Source: source, ID: args[0]})
+				if notExpected == nil {
+					return a.printExpectation(cmd.OutOrStdout(), x)
+				}
+				if !errors.Is(notExpected, api.ErrNotFound) {
+					return notExpected
+				}
 			}
-			return a.printDetail(cmd.OutOrStdout(), d)
+			return err
 		}),
 	}
 	sourceFlag(cmd, &source)
@@ -43,7 +51,7 @@ func (a *app) eventsShow() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printDetail(w io.Writer, d ops.Detail) error {
+func (a *app) printDetail(w io.Writer, d *api.EventDetail) error {
 	if a.json {
 		return printJSON(w, d)
 	}
@@ -56,7 +64,7 @@ func (a *app) printDetail(w io.Writer, d ops.Detail) error {
 	return t.Flush()
 }
 
-func printEvent(t table, d ops.Detail) {
+func printEvent(t table, d *api.EventDetail) {
 	t.row("Key", d.Key)
 	t.row("Source", d.Source)
 	t.row("Type", cmp.Or(d.Type, "-"))
@@ -68,7 +76,7 @@ func printEvent(t table, d ops.Detail) {
 		t.row("Deliveries", d.Deliveries)
 	}
 	if len(d.Labels) > 0 {
-		t.row("Labels", labelsOf(d.EventSummary))
+		t.row("Labels", labelsOf(d.Labels))
 	}
 	if d.Expectation != nil {
 		printExpectationRows(t, *d.Expectation)
@@ -90,9 +98,9 @@ func printEvent(t table, d ops.Detail) {
 	}
 }
 
-func printRun(t table, r ops.Run, attempts []ops.Attempt) {
+func printRun(t table, r api.Run, attempts []api.Attempt) {
 	heading := fmt.Sprintf("Flow %s: %s", r.Flow, stateOf(r))
-	if why := ops.WhyWaiting(r); why != "" {
+	if why := words.WhyWaiting(r); why != "" {
 		heading += ", " + why
 	}
 	t.row(heading)
@@ -105,7 +113,7 @@ func printRun(t table, r ops.Run, attempts []ops.Attempt) {
 			if a.Worker != "" {
 				attempt += " by " + a.Worker
 			}
-			t.row("", a.StartedAt, a.Step, attempt, a.Duration(), cmp.Or(a.Error, string(a.Outcome)))
+			t.row("", a.StartedAt, a.Step, attempt, words.Milliseconds(a.DurationMS), cmp.Or(a.Error, string(a.Outcome)))
 		}
 	}
 	for _, step := range r.PassedOver {

@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -19,7 +19,7 @@ func (a *app) status() *cobra.Command {
 		Use:   "status",
 		Short: "Count events and runs, and say what holds up each step",
 		Args:  cobra.NoArgs,
-		RunE: a.onStore(func(cmd *cobra.Command, o ops.Ops, _ []string) error {
+		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, _ []string) error {
 			s, err := o.Status(cmd.Context())
 			if err != nil {
 				return err
@@ -34,7 +34,7 @@ func (a *app) status() *cobra.Command {
 	return cmd
 }
 
-func printStatus(w io.Writer, s ops.Status) error {
+func printStatus(w io.Writer, s api.Status) error {
 	t := newTable(w)
 	printTotals(t, s)
 	printHoldUps(t, s.Backlog)
@@ -52,7 +52,7 @@ func printStatus(w io.Writer, s ops.Status) error {
 	return t.Flush()
 }
 
-func printTotals(t table, s ops.Status) {
+func printTotals(t table, s api.Status) {
 	if s.Nodes > 0 {
 		t.row("Nodes", fmt.Sprint(s.Nodes, " running"))
 	} else {
@@ -61,18 +61,22 @@ func printTotals(t table, s ops.Status) {
 	t.row("Events", fmt.Sprintf("%s, with %s and %s",
 		humanize.Comma(s.Events), units.Count(s.Duplicates, "duplicate"), units.Count(s.Conflicts, "conflict")))
 	var runs []string
-	for _, state := range ops.States {
+	for _, state := range api.States() {
 		runs = append(runs, humanize.Comma(s.Runs[state])+" "+string(state))
 	}
 	t.row("Runs", strings.Join(runs, ", "))
 }
 
-func printHoldUps(t table, b ops.Backlog) {
+func printHoldUps(t table, b api.Backlog) {
 	for _, note := range b.Notes {
 		t.row("Problem", note)
 	}
 	for _, p := range b.Pauses {
-		t.row("Paused", p)
+		text := fmt.Sprintf("%s, since %s", p.Scope, localTime(p.Since))
+		if p.Reason != "" {
+			text += ": " + p.Reason
+		}
+		t.row("Paused", text)
 	}
 	for _, g := range b.StuckGroups {
 		t.row("Held", fmt.Sprintf("group %s of flow %s has %s behind %s, which is dead; retry or skip it",
@@ -84,7 +88,7 @@ func printHoldUps(t table, b ops.Backlog) {
 	}
 }
 
-func printSteps(t table, steps []ops.Step) {
+func printSteps(t table, steps []api.Step) {
 	if len(steps) == 0 {
 		return
 	}
@@ -95,11 +99,11 @@ func printSteps(t table, steps []ops.Step) {
 		if !step.WaitingSince.IsZero() {
 			oldest = units.Brief(step.OldestWait())
 		}
-		t.row(step.Queue, step.Waiting, step.Running, step.Dead, oldest, strings.Join(notesOn(step), "; "))
+		t.row(step.Scope, step.Waiting, step.Running, step.Dead, oldest, strings.Join(notesOn(step), "; "))
 	}
 }
 
-func lastPass(r store.PollReport) string {
+func lastPass(r api.ReconcilePass) string {
 	ago := units.Brief(time.Since(r.At))
 	switch {
 	case r.Failures > 0:
@@ -114,7 +118,7 @@ func lastPass(r store.PollReport) string {
 	return text
 }
 
-func notesOn(s ops.Step) (notes []string) {
+func notesOn(s api.Step) (notes []string) {
 	if s.Unknown {
 		notes = append(notes, "no node knows this step; put its flow back, or skip its runs")
 	}
@@ -125,7 +129,7 @@ func notesOn(s ops.Step) (notes []string) {
 		notes = append(notes, "down: it fails for every run, and only probes")
 	}
 	if s.Pulled {
-		notes = append(notes, s.WorkerNote())
+		notes = append(notes, words.Worker(s))
 	}
 	if s.Delayed > 0 {
 		notes = append(notes, humanize.Comma(s.Delayed)+" not due yet")

@@ -33,7 +33,7 @@ type testCommand struct {
 	source    string
 	eventType string
 	header    http.Header
-	labels    ops.Filter // Only Labels is used; a filter knows how to parse them.
+	labels    map[string]string
 	outputs   preview.Outputs
 }
 
@@ -71,7 +71,7 @@ func (t *testCommand) checkArgs(_ *cobra.Command, args []string) error {
 		return nil
 	case t.body != "" || len(args) != 1:
 		return usage("name either one stored event's key, or a file with --body")
-	case len(t.header) > 0 || len(t.labels.Labels) > 0 || t.eventType != "":
+	case len(t.header) > 0 || len(t.labels) > 0 || t.eventType != "":
 		return usage("--header, --label and --type go with --body; a stored event has its own")
 	default:
 		return nil
@@ -185,7 +185,7 @@ func (t *testCommand) eventsOfBody(stdin io.Reader, c *config.Config) ([]hookonc
 		events = append(events, t.publishedEvent(cmp.Or(source.Name, t.source), body))
 	} else {
 		query := url.Values{}
-		for name, value := range t.labels.Labels {
+		for name, value := range t.labels {
 			query.Set(name, value)
 		}
 		events, err = source.Events(hookonce.Delivery{URL: &url.URL{RawQuery: query.Encode()}, Header: t.header, Body: body})
@@ -205,7 +205,7 @@ func (t *testCommand) publishedEvent(source string, body []byte) hookonce.Event 
 	e := hookonce.Event{
 		Source:      source,
 		Key:         "test",
-		Labels:      t.labels.Labels,
+		Labels:      t.labels,
 		ContentType: t.header.Get("Content-Type"),
 		Body:        body,
 	}

@@ -1,47 +1,61 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
-
-// A Bucket counts what happened in one stretch of time, on all nodes.
-type Bucket struct {
-	Start      time.Time `json:"start"`
-	Events     int64     `json:"events"`
-	Duplicates int64     `json:"duplicates"` // With conflicts.
-	Rejections int64     `json:"rejections"` // With deliveries that got a 503.
-	Failures   int64     `json:"failures"`   // Failed attempts.
-}
 
 // RecordTraffic adds what a node has seen to the counts of recent traffic.
 func (o Ops) RecordTraffic(ctx context.Context, t store.Traffic) error {
 	return o.store.RecordTraffic(ctx, t)
 }
 
-// Activity returns the last n widths of time, in buckets of that width, which is in whole
-// minutes. Buckets begin at round times, so there is one more, and the first and last are
-// partial. Counts reach the store within a few seconds, and are kept for a week.
-func (o Ops) Activity(ctx context.Context, width time.Duration, n int) ([]Bucket, error) {
-	return Read(ctx, o, func(v store.View) ([]Bucket, error) {
-		since := v.Now().Add(-time.Duration(n) * width).Truncate(time.Minute)
-		start := since.Truncate(width)
-		buckets := make([]Bucket, n+1)
-		for i := range buckets {
-			buckets[i].Start = start.Add(time.Duration(i) * width).UTC()
+// maxBuckets is the most buckets that one request may ask for.
+const maxBuckets = 1000
+
+// Activity implements [api.Operations].
+func (o Ops) Activity(ctx context.Context, r api.ActivityRequest) (api.Activity, error) {
+	if r.Width <= 0 || r.Width%time.Minute != 0 || r.Width > 7*24*time.Hour {
+		return api.Activity{}, invalid("the width must be a whole number of minutes, from 1m to 7d")
+	}
+	if r.Buckets < 1 || r.Buckets > maxBuckets {
+		return api.Activity{}, invalid("the number of buckets must be from 1 to %d", maxBuckets)
+	}
+	return read(ctx, o, func(v store.View) (a api.Activity, err error) {
+		if a.Buckets, err = buckets(v, r.Width, r.Buckets); err != nil {
+			return a, err
 		}
-		tallies, err := v.Tallies(since, start, width)
-		for _, tally := range tallies {
-			buckets[tally.Stretch].add(tally)
+		if a.Overdue, err = v.CountExpectations(store.Overdue, api.MaxOverdue+1); err != nil {
+			return a, err
 		}
-		return buckets, err
+		if a.UnseenChanges, err = changesIn(v, store.ChangeFinished); err != nil {
+			return a, err
+		}
+		a.Secrets, err = secretUses(v)
+		return a, err
 	})
 }
 
-func (b *Bucket) add(tally store.Tally) {
+func buckets(v store.View, width time.Duration, n int) ([]api.Bucket, error) {
+	since := v.Now().Add(-time.Duration(n) * width).Truncate(time.Minute)
+	start := since.Truncate(width)
+	all := make([]api.Bucket, n+1)
+	for i := range all {
+		all[i].Start = start.Add(time.Duration(i) * width).UTC()
+	}
+	tallies, err := v.Tallies(since, start, width)
+	for _, tally := range tallies {
+		addTally(&all[tally.Stretch], tally)
+	}
+	return all, err
+}
+
+func addTally(b *api.Bucket, tally store.Tally) {
 	switch tally.Kind {
 	case store.TallyEvents:
 		b.Events += tally.Count
@@ -57,54 +71,73 @@ func (b *Bucket) add(tally store.Tally) {
 // SumUpBlocks prepares what lets searches pass over most of a large store.
 func (o Ops) SumUpBlocks(ctx context.Context) error { return o.store.SumUpBlocks(ctx) }
 
-// A Pace is how one step has been doing lately, on all nodes.
-type Pace struct {
-	// Done and Failed count the attempts of the last hour.
-	Done, Failed int64
-	// Usual is how long a successful attempt takes in a middling minute of the step's latest work.
-	Usual time.Duration
-}
-
-// Paces returns the pace of each step that has made an attempt.
-func (o Ops) Paces(ctx context.Context) (map[store.Queue]Pace, error) {
-	return Read(ctx, o, func(v store.View) (map[store.Queue]Pace, error) {
+// Paces implements [api.Operations].
+func (o Ops) Paces(ctx context.Context) (api.PaceList, error) {
+	return read(ctx, o, func(v store.View) (api.PaceList, error) {
 		minutes, err := v.StepMinutes()
-		paces := map[store.Queue]Pace{}
-		means := map[store.Queue][]time.Duration{}
+		paces := map[api.Scope]api.Pace{}
+		means := map[api.Scope][]time.Duration{}
 		for _, m := range minutes {
-			q := store.Queue{Flow: m.Flow, Step: m.Step}
+			step := api.Scope{Flow: m.Flow, Step: m.Step}
+			pace := paces[step]
+			pace.Scope = step
 			if age := v.Now().Sub(m.Minute); 0 <= age && age < time.Hour {
-				paces[q] = Pace{Done: paces[q].Done + m.Done, Failed: paces[q].Failed + m.Failed}
+				pace.Done += m.Done
+				pace.Failed += m.Failed
 			}
 			if m.Done > 0 {
-				means[q] = append(means[q], m.Duration/time.Duration(m.Done))
+				means[step] = append(means[step], m.Duration/time.Duration(m.Done))
 			}
+			paces[step] = pace
 		}
-		for q, durations := range means {
-			slices.Sort(durations)
-			pace := paces[q]
-			pace.Usual = durations[len(durations)/2]
-			paces[q] = pace
+		list := []api.Pace{}
+		for step, pace := range paces {
+			if durations := means[step]; len(durations) > 0 {
+				slices.Sort(durations)
+				pace.UsualMS = milliseconds(durations[len(durations)/2])
+			}
+			list = append(list, pace)
 		}
-		return paces, err
+		slices.SortFunc(list, func(a, b api.Pace) int { return cmp.Compare(a.String(), b.String()) })
+		return api.PaceList{Paces: list}, err
 	})
 }
 
-// Rejections returns the rejections by cause, the latest first.
-func (o Ops) Rejections(ctx context.Context) ([]Rejection, error) {
-	return Read(ctx, o, store.View.Rejections)
+// Rejections implements [api.Operations].
+func (o Ops) Rejections(ctx context.Context) (api.RejectionList, error) {
+	rejections, err := read(ctx, o, store.View.Rejections)
+	return api.RejectionList{Rejections: convertAll(rejections, rejectionOf)}, err
 }
 
-// SecretUses returns the use of each secret, by source and position.
-func (o Ops) SecretUses(ctx context.Context) ([]SecretUse, error) { return Read(ctx, o, secretUses) }
+// Incidents implements [api.Operations].
+func (o Ops) Incidents(ctx context.Context, r api.IncidentsRequest) (api.Incidents, error) {
+	if r.Since.IsZero() {
+		return api.Incidents{}, invalid("say since when to count")
+	}
+	found, err := read(ctx, o, func(v store.View) (store.Sample, error) {
+		switch r.Kind {
+		case api.DeadRuns:
+			return v.Died(r.Since, store.AlertSource)
+		case api.Conflicts:
+			return v.Conflicted(r.Since, store.AlertSource)
+		case api.BadSignatures:
+			count, err := v.TallySince(store.TallyBadSignatures, r.Since)
+			return store.Sample{Count: count}, err
+		default:
+			return store.Sample{}, invalid("the kind must be dead_runs, conflicts or bad_signatures, not %.40q", r.Kind)
+		}
+	})
+	return api.Incidents{Count: found.Count, Keys: found.Keys}, err
+}
 
-// secretUses leaves out the secrets of sources that no node has any more.
-func secretUses(v store.View) ([]SecretUse, error) {
+// secretUses returns the use of each secret, but for those of sources that no node has any more.
+func secretUses(v store.View) ([]api.SecretUse, error) {
 	published, err := v.Published()
 	if err != nil {
 		return nil, err
 	}
 	sources := published.Sources()
 	uses, err := v.SecretUses()
-	return slices.DeleteFunc(uses, func(u SecretUse) bool { return !slices.Contains(sources, u.Source) }), err
+	uses = slices.DeleteFunc(uses, func(u store.SecretUse) bool { return !slices.Contains(sources, u.Source) })
+	return convertAll(uses, secretUseOf), err
 }

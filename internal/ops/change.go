@@ -2,98 +2,128 @@ package ops
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
-	"time"
 
-	"github.com/dustin/go-humanize"
-
-	"github.com/hookonce/hookonce/internal/units"
-
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// A Verb is a change that an operator can make to runs.
-type Verb = store.Verb
+// maxListed is how many of its remaining runs a change lists.
+const maxListed = 10
 
-// The verbs.
-const (
-	Retry  = store.Retry
-	Replay = store.Replay
-	Skip   = store.Skip
-)
-
-// A Change is a verb and the runs to apply it to.
-type Change struct {
-	Verb   Verb
-	Filter Filter
-	// DryRun only counts, and stores nothing.
-	DryRun bool
-	// Each, if set, hears of every run that is counted.
-	Each func(Target)
-	// Progress, if set, hears how far the change has got.
-	Progress func(Report)
+// Retry implements [api.Operations].
+func (o Ops) Retry(ctx context.Context, r api.ChangeRequest) (api.Report, error) {
+	return o.apply(ctx, api.Retry, r)
 }
 
-// A Target is a run as it stood when it was counted. A replay's may have no state.
-type Target struct {
-	Source string      `json:"source"`
-	Key    string      `json:"key"`
-	Flow   string      `json:"flow"`
-	Step   string      `json:"step"`
-	State  store.State `json:"state"`
-
-	counted store.CountedRun
+// Replay implements [api.Operations].
+func (o Ops) Replay(ctx context.Context, r api.ChangeRequest) (api.Report, error) {
+	return o.apply(ctx, api.Replay, r)
 }
 
-// A Report says what a change did, or would do.
-type Report struct {
-	Verb   Verb `json:"verb"`
-	DryRun bool `json:"dry_run"`
-	Runs   int  `json:"runs"`
-	// PassedOver counts what was selected and left alone, by reason.
-	PassedOver map[string]int `json:"passed_over"`
-	// Left is how many runs a change that is under way has yet to look at.
-	Left int `json:"left,omitempty"`
-	// Resumed means that this is the report of the same replay, asked for earlier and interrupted.
-	Resumed bool `json:"resumed,omitempty"`
-	// ID names a change that has been counted, for [Ops.Confirm].
-	ID string `json:"-"`
+// Skip implements [api.Operations].
+func (o Ops) Skip(ctx context.Context, r api.ChangeRequest) (api.Report, error) {
+	return o.apply(ctx, api.Skip, r)
 }
 
-func reportOf(c store.Change) Report {
-	return Report{ID: c.ID, Verb: c.Verb, Runs: c.Changed, PassedOver: c.PassedOver, Left: c.Left}
-}
-
-// Apply counts a change and makes it. Once it is counted it no longer needs its
-// caller: if ctx ends, any running node carries it on. After an error, the report
-// says what was done so far.
-func (o Ops) Apply(ctx context.Context, c Change) (Report, error) {
-	counted, err := o.Count(ctx, c)
-	if err != nil || c.DryRun || counted.ID == "" {
-		return counted, err
+// apply counts a change and confirms it.
+func (o Ops) apply(ctx context.Context, verb api.Verb, r api.ChangeRequest) (api.Report, error) {
+	switch {
+	case r.DryRun:
+		return o.dryRun(ctx, verb, r)
+	case r.List:
+		return api.Report{}, errListWithoutDryRun
+	case !namesEvents(r.Filter) && !r.Yes:
+		return api.Report{}, invalid(`a change that names no keys needs "yes": true; "dry_run": true counts it first`)
 	}
-	report, err := o.Confirm(ctx, counted.ID, c.Progress)
-	report.Resumed = counted.Resumed
+	counted, err := o.CountChange(ctx, api.CountRequest{Verb: verb, Filter: r.Filter})
+	if err != nil {
+		return api.Report{}, err
+	}
+	change, err := o.ConfirmChange(ctx, api.ConfirmRequest{ID: counted.ID})
+	change.Resumed = counted.Resumed
+	return change.Report, err
+}
+
+var errListWithoutDryRun = invalid(`"list" goes with "dry_run"`)
+
+func (o Ops) dryRun(ctx context.Context, verb api.Verb, r api.ChangeRequest) (api.Report, error) {
+	p, err := o.newPlan(ctx, verb, r.Filter)
+	if err != nil {
+		return api.Report{}, err
+	}
+	report := api.Report{Verb: verb, DryRun: true, PassedOver: p.passedOver}
+	err = p.eachPage(ctx, o, func(targets []target) error {
+		report.Runs += len(targets)
+		if r.List {
+			report.Listed = append(report.Listed, convertAll(targets, func(t target) api.ListedRun { return t.listed })...)
+		}
+		return nil
+	})
 	return report, err
 }
 
-// Begin confirms a change that has been counted, and works on it until it ends or
-// patience has run out. The running nodes do the rest.
-func (o Ops) Begin(ctx context.Context, id string, patience time.Duration) error {
+// ConfirmChange implements [api.Operations].
+func (o Ops) ConfirmChange(ctx context.Context, r api.ConfirmRequest) (api.Change, error) {
+	if err := errors.Join(checkChangeID(r.ID), checkNotNegative(r.Wait)); err != nil {
+		return api.Change{}, err
+	}
+	if err := o.store.ConfirmChange(ctx, r.ID); err != nil {
+		return api.Change{}, err
+	}
+	working := ctx
+	if r.Wait > 0 {
+		var cancel context.CancelFunc
+		working, cancel = context.WithTimeout(ctx, r.Wait)
+		defer cancel()
+	}
+	_, err := o.store.CarryOut(working, r.ID, nil)
+	if waitIsOver := working.Err() != nil && ctx.Err() == nil; err != nil && !waitIsOver {
+		return api.Change{}, explainNoChange(err)
+	}
+	return o.Change(ctx, api.ChangeID{ID: r.ID})
+}
+
+// AbandonChange implements [api.Operations].
+func (o Ops) AbandonChange(ctx context.Context, r api.ChangeID) error {
+	change, err := o.readChange(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	if change.State != api.ChangeCounting && change.State != api.ChangeCounted {
+		return invalid("that %s has been confirmed, and cannot be abandoned", change.Verb)
+	}
+	return o.store.DropChange(ctx, r.ID)
+}
+
+// Change implements [api.Operations].
+func (o Ops) Change(ctx context.Context, r api.ChangeID) (api.Change, error) {
+	change, err := o.readChange(ctx, r.ID)
+	if err != nil || change.State != api.ChangeFinished {
+		return change, err
+	}
+	change.State = api.ChangeReported
+	return change, o.store.MarkChangeReported(ctx, r.ID)
+}
+
+func (o Ops) readChange(ctx context.Context, id string) (api.Change, error) {
 	if err := checkChangeID(id); err != nil {
-		return err
+		return api.Change{}, err
 	}
-	if err := o.store.ConfirmChange(ctx, id); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	_, _ = o.store.CarryOut(ctx, id, nil) // Whatever stops this, the change stands, and shows how far it has got.
-	return nil
+	return read(ctx, o, func(v store.View) (api.Change, error) {
+		stored, err := v.Change(id)
+		if err != nil {
+			return api.Change{}, explainNoChange(err)
+		}
+		request, err := parseStoredRequest(stored.Request)
+		if err != nil {
+			return api.Change{}, err
+		}
+		listed, err := v.ListedRuns(id, maxListed)
+		change := changeOf(stored, request.Filter)
+		change.Listed = convertAll(listed, listedRunOf)
+		return change, err
+	})
 }
 
 func checkChangeID(id string) error {
@@ -103,98 +133,17 @@ func checkChangeID(id string) error {
 	return nil
 }
 
-// Confirm makes a change that has been counted, and waits for its end. However often
-// it is called, only the counted runs are changed, once. Progress may be nil.
-func (o Ops) Confirm(ctx context.Context, id string, progress func(Report)) (Report, error) {
-	if err := checkChangeID(id); err != nil {
-		return Report{}, err
-	}
-	if err := o.store.ConfirmChange(ctx, id); err != nil {
-		return Report{}, err
-	}
-	change, err := o.store.CarryOut(ctx, id, func(c store.Change) {
-		if progress != nil {
-			progress(reportOf(c))
-		}
-	})
+func explainNoChange(err error) error {
 	if errors.Is(err, store.ErrNoChange) {
-		return Report{}, notFound("%v", err)
+		return notFound("%v", err)
 	}
-	if err == nil {
-		err = o.store.MarkChangeReported(ctx, id)
-	}
-	return reportOf(change), err
+	return err
 }
 
-// Abandon forgets a change that was counted and will not be confirmed.
-func (o Ops) Abandon(ctx context.Context, id string) error { return o.store.DropChange(ctx, id) }
-
-// A Counted is a change as it stands in the store.
-type Counted struct {
-	Report
-	State     store.ChangeState
-	CountedAt time.Time
-	Filter    Filter
-	// Total is how many runs were counted, and Listed holds a few that are left.
-	Total  int
-	Listed []store.ListedRun
-}
-
-// maxListed is how many of its runs a [Counted] lists.
-const maxListed = 10
-
-// Counted returns a change by its id. One that has finished then counts as reported.
-func (o Ops) Counted(ctx context.Context, id string) (Counted, error) {
-	if err := checkChangeID(id); err != nil {
-		return Counted{}, err
-	}
-	counted, err := Read(ctx, o, func(v store.View) (Counted, error) {
-		c, err := v.Change(id)
-		if err != nil {
-			return Counted{}, err
-		}
-		var asked request
-		if err := json.Unmarshal([]byte(c.Request), &asked); err != nil {
-			return Counted{}, err
-		}
-		counted := Counted{Report: reportOf(c), State: c.State, CountedAt: c.CountedAt, Filter: asked.Filter, Total: c.Runs}
-		counted.Listed, err = v.ListedRuns(id, maxListed)
-		return counted, err
-	})
-	switch {
-	case errors.Is(err, store.ErrNoChange):
-		return counted, notFound("%v", err)
-	case err == nil && counted.State == store.ChangeFinished:
-		counted.State = store.ChangeReported
-		return counted, o.store.MarkChangeReported(ctx, id)
-	default:
-		return counted, err
-	}
-}
-
-// Summary says in a sentence what r did, given the words for its verb, such as "Would retry".
-func (r Report) Summary(did string) string {
-	text := did + " " + units.Count(r.Runs, "run")
-	var passed []string
-	for _, reason := range slices.Sorted(maps.Keys(r.PassedOver)) {
-		passed = append(passed, humanize.Comma(int64(r.PassedOver[reason]))+" "+reason)
-	}
-	if passed != nil {
-		text += ", passing over " + strings.Join(passed, ", ")
-	}
-	return text + "."
-}
-
-// UnseenChanges returns the changes that have ended with nobody looking.
-func (o Ops) UnseenChanges(ctx context.Context) ([]Report, error) {
-	return Read(ctx, o, func(v store.View) ([]Report, error) { return changesIn(v, store.ChangeFinished) })
-}
-
-func changesUnderWay(v store.View) ([]Report, error) { return changesIn(v, store.ChangeConfirmed) }
-
-func changesIn(v store.View, state store.ChangeState) ([]Report, error) {
+// changesIn returns the confirmed changes that nobody has seen finish, and that are in a state.
+func changesIn(v store.View, state store.ChangeState) ([]api.Report, error) {
 	changes, err := v.UnreportedChanges()
-	reports := []Report{}
+	reports := []api.Report{}
 	for _, c := range changes {
 		if c.State == state {
 			reports = append(reports, reportOf(c))

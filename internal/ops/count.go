@@ -1,181 +1,130 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"reflect"
+	"strings"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// Count finds the runs of a change, and keeps the list of them unless it is a dry
-// run. The report has an ID if there is anything to confirm.
-//
-// To replay a run twice is to repeat its effects. So if the same replay was begun
-// in the last day and its caller never saw the end, Count returns that one.
-func (o Ops) Count(ctx context.Context, c Change) (Report, error) {
-	n, err := o.newCount(ctx, c)
-	if err == nil && !n.report.Resumed {
-		err = n.run(ctx)
+// CountChange implements [api.Operations].
+func (o Ops) CountChange(ctx context.Context, r api.CountRequest) (api.Change, error) {
+	if err := checkNotNegative(r.Wait); err != nil {
+		return api.Change{}, err
 	}
+	p, err := o.newPlan(ctx, r.Verb, r.Filter)
 	if err != nil {
-		return Report{Verb: c.Verb, DryRun: c.DryRun}, err
+		return api.Change{}, err
 	}
-	return n.report, nil
-}
-
-// StartCount is like Count, but counts in the background, and returns the id of the change once
-// it is counted or patience has run out. [Ops.Counted] tells how far it has got.
-func (o Ops) StartCount(ctx context.Context, c Change, patience time.Duration) (id string, resumed bool, err error) {
-	n, err := o.newCount(ctx, c)
-	if err != nil {
-		return "", false, err
-	}
-	if n.report.Resumed {
-		return n.report.ID, true, nil
-	}
-	if err := n.open(ctx); err != nil {
-		return "", false, err
-	}
-	id = n.report.ID
-	ended := make(chan error, 1)
-	go func() { ended <- n.runOrForget(context.WithoutCancel(ctx)) }()
-	select {
-	case err = <-ended:
-	case <-time.After(patience):
-	}
-	return id, false, err
-}
-
-// CountOnce is like Count, for a change that has a name. Whoever gives that name
-// again within a day gets the id of the same change.
-func (o Ops) CountOnce(ctx context.Context, name string, c Change) (id string, err error) {
-	n, err := o.newCount(ctx, c)
-	if err != nil {
-		return "", err
-	}
-	text, err := json.Marshal(n.asked)
-	if err != nil {
-		return "", invalid("%v", err)
-	}
-	id, isNew, err := o.store.OpenNamedChange(ctx, name, c.Verb, string(text), n.plan.flow)
-	if err != nil || !isNew {
-		return id, err
-	}
-	n.report.ID = id
-	return id, n.runOrForget(ctx)
-}
-
-// A count is the listing of the runs of one change.
-type count struct {
-	Change
-	ops    Ops
-	plan   plan
-	asked  request
-	report Report
-}
-
-func (o Ops) newCount(ctx context.Context, c Change) (*count, error) {
-	p, err := Read(ctx, o, c.plan)
-	if err != nil {
-		return nil, err
-	}
-	n := &count{Change: c, ops: o, plan: p, asked: request{Filter: c.Filter, At: time.Now()}}
-	n.report = Report{Verb: c.Verb, DryRun: c.DryRun, PassedOver: map[string]int{}}
-	if c.Verb != Replay || c.DryRun {
-		return n, nil
-	}
-	earlier, err := Read(ctx, o, n.asked.interrupted)
-	if earlier.ID != "" {
-		n.report = Report{ID: earlier.ID, Verb: Replay, Runs: earlier.Left, Resumed: true}
-	}
-	return n, err
-}
-
-func (n *count) run(ctx context.Context) error {
-	for targets, err := range n.plan.pages(ctx, n.ops, n.report.PassedOver) {
-		if err == nil && !n.DryRun {
-			err = n.keep(ctx, targets)
-		}
+	request := storedRequest{Filter: r.Filter, At: time.Now()}
+	if r.Verb == api.Replay {
+		earlier, err := read(ctx, o, request.interruptedReplay)
 		if err != nil {
-			return err
+			return api.Change{}, err
 		}
-		n.report.Runs += len(targets)
-		for _, target := range targets {
-			if n.Each != nil {
-				n.Each(target)
-			}
+		if earlier != "" {
+			change, err := o.readChange(ctx, earlier)
+			change.Resumed = true
+			return change, err
 		}
 	}
-	if n.report.ID == "" {
+
+	text, err := json.Marshal(request)
+	if err != nil {
+		return api.Change{}, invalid("%v", err)
+	}
+	id, isNew, err := o.store.OpenNamedChange(ctx, cmp.Or(r.Name, rand.Text()), store.Verb(r.Verb), string(text), p.flow)
+	if err == nil && isNew {
+		err = waitAtMost(ctx, r.Wait, func(ctx context.Context) error { return o.count(ctx, id, p) })
+	}
+	if err != nil {
+		return api.Change{}, err
+	}
+	return o.readChange(ctx, id)
+}
+
+// count stores the runs of a plan as those of a change. If it fails, the change is forgotten.
+func (o Ops) count(ctx context.Context, id string, p *plan) error {
+	err := p.eachPage(ctx, o, func(targets []target) error {
+		runs := convertAll(targets, func(t target) store.CountedRun { return t.counted })
+		return o.store.CountRuns(ctx, id, runs, p.passedOver)
+	})
+	if err != nil {
+		_ = o.store.DropChange(ctx, id) // If this fails too, the change is forgotten in a day.
+		return err
+	}
+	return o.store.EndCount(ctx, id)
+}
+
+// waitAtMost runs work, and leaves it running in the background if it takes longer than a limit. Zero is no limit.
+func waitAtMost(ctx context.Context, limit time.Duration, work func(context.Context) error) error {
+	if limit == 0 {
+		return work(ctx)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- work(context.WithoutCancel(ctx)) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(limit):
 		return nil
 	}
-	return n.ops.store.EndCount(ctx, n.report.ID)
 }
 
-func (n *count) runOrForget(ctx context.Context) error {
-	err := n.run(ctx)
-	if err != nil {
-		_ = n.ops.Abandon(ctx, n.report.ID) // If this fails too, it is forgotten in a day.
+func checkNotNegative(wait time.Duration) error {
+	if wait < 0 {
+		return invalid("the wait cannot be negative")
 	}
-	return err
+	return nil
 }
 
-// open stores the change, with no runs yet.
-func (n *count) open(ctx context.Context) error {
-	text, err := json.Marshal(n.asked)
-	if err != nil {
-		return invalid("%v", err)
-	}
-	n.report.ID, err = n.ops.store.OpenChange(ctx, n.Verb, string(text), n.plan.flow)
-	return err
+// A storedRequest is what the store keeps of the request for a change.
+type storedRequest struct {
+	Filter api.Filter `json:"filter"`
+	At     time.Time  `json:"at"`
 }
 
-// keep adds targets to the stored change, which it opens at the first of them.
-func (n *count) keep(ctx context.Context, targets []Target) error {
-	if n.report.ID == "" {
-		if len(targets) == 0 {
-			return nil
-		}
-		if err := n.open(ctx); err != nil {
-			return err
-		}
-	}
-	runs := make([]store.CountedRun, len(targets))
-	for i, target := range targets {
-		runs[i] = target.counted
-	}
-	return n.ops.store.CountRuns(ctx, n.report.ID, runs, n.report.PassedOver)
+// format2Names translates the two fields that a store of format 2 has under other names.
+var format2Names = strings.NewReplacer(`"LabelValues":`, `"label_values":`, `"HasRun":`, `"has_run":`)
+
+func parseStoredRequest(text string) (r storedRequest, err error) {
+	err = json.Unmarshal([]byte(format2Names.Replace(text)), &r)
+	return r, err
 }
 
-// A request is what somebody asked to have changed, and when.
-type request struct {
-	Filter Filter    `json:"filter"`
-	At     time.Time `json:"at"`
-}
-
-// interrupted returns the replay that r repeats, if there is one whose end nobody has seen.
-func (r request) interrupted(v store.View) (store.Change, error) {
+// interruptedReplay returns the id of the replay that r repeats, if there is one whose end nobody has seen.
+func (r storedRequest) interruptedReplay(v store.View) (id string, err error) {
 	changes, err := v.UnreportedChanges()
 	for _, c := range changes {
-		var earlier request
-		if c.Verb == Replay && json.Unmarshal([]byte(c.Request), &earlier) == nil && r.repeats(earlier) {
-			return c, nil
+		if earlier, err := parseStoredRequest(c.Request); err == nil && c.Verb == store.Replay && r.repeats(earlier) {
+			return c.ID, nil
 		}
 	}
-	return store.Change{}, err
+	return "", err
 }
 
-// repeats reports whether r was typed as earlier was. A time such as "7d" has
-// moved on since, by as much as the time of asking.
-func (r request) repeats(earlier request) bool {
-	sameTime := func(a, b *time.Time) bool {
-		drift := a.Sub(*b) - r.At.Sub(earlier.At)
-		same := a.Equal(*b) || !a.IsZero() && !b.IsZero() && drift.Abs() < 10*time.Second
-		*a, *b = time.Time{}, time.Time{}
-		return same
+// repeats reports whether r was typed as earlier was. A relative time such as "7d" has
+// moved on since, by as much as the time of the request.
+func (r storedRequest) repeats(earlier storedRequest) bool {
+	sameTime := func(a, b time.Time) bool {
+		drift := a.Sub(b) - r.At.Sub(earlier.At)
+		return a.Equal(b) || !a.IsZero() && !b.IsZero() && drift.Abs() < 10*time.Second
 	}
 	now, then := r.Filter, earlier.Filter
-	return sameTime(&now.Since, &then.Since) && sameTime(&now.Until, &then.Until) && reflect.DeepEqual(now, then)
+	if !sameTime(now.Since, then.Since) || !sameTime(now.Until, then.Until) {
+		return false
+	}
+	now.Since, now.Until = then.Since, then.Until
+	if len(then.Keys) == 0 {
+		then.Keys = nil // Format 2 stored an empty list for no keys.
+	}
+	return reflect.DeepEqual(now, then)
 }

@@ -6,23 +6,86 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// An EraseReport says what was erased, or would be.
-type EraseReport struct {
-	DryRun bool `json:"dry_run"`
-	// Events includes the job.overdue events of the others.
-	Events       int `json:"events"`
-	Expectations int `json:"expectations"`
-	SkippedRuns  int `json:"skipped_runs"`
-	// Files holds the places of the files that steps have saved. They are not removed.
-	Files []string `json:"files"`
+// Erase implements [api.Operations].
+func (o Ops) Erase(ctx context.Context, r api.EraseRequest) (api.EraseReport, error) {
+	switch {
+	case r.List && !r.DryRun:
+		return api.EraseReport{}, errListWithoutDryRun
+	case len(r.Keys) == 0 && !r.DryRun && !r.Yes:
+		return api.EraseReport{}, invalid(`to erase by a filter needs "yes": true; "dry_run": true counts it first`)
+	}
+	e, err := o.findErasure(ctx, r.Filter, r.Selection)
+	if err != nil {
+		return api.EraseReport{}, err
+	}
+	if r.DryRun {
+		return e.forecast(r.List), nil
+	}
+	report, err := o.erase(ctx, e)
+	if err != nil && len(report.Files) > 0 {
+		// The store no longer knows where the files are, so the error has to say it.
+		err = fmt.Errorf("%w; the saved files of what has been erased are: %s", err, strings.Join(report.Files, ", "))
+	}
+	return report, err
+}
+
+// erase carries out an erasure. After an error, the report says what was erased
+// so far. Any later call finishes clearing the store's files.
+func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err error) {
+	report.Files = []string{}
+	defer sortFiles(&report)
+	erase := func(events []store.Ref, jobs []store.Job) error {
+		erased, err := o.store.Erase(ctx, events, jobs, func(outputs []store.Outputs) { addFiles(&report, outputs) })
+		report.Events += erased.Events
+		report.Expectations += erased.Expectations
+		report.SkippedRuns += erased.SkippedRuns
+		return err
+	}
+
+	if err := o.store.ForgetRequests(ctx, e.isMentionedIn); err != nil {
+		return report, err
+	}
+	if err := erase(e.events, e.expectations); err != nil {
+		return report, err
+	}
+	// A job may have become overdue since the plan was made. With its expectation gone, it no longer can.
+	planned := len(e.events)
+	if err := e.addOverdueAlerts(ctx, o); err != nil {
+		return report, err
+	}
+	if err := erase(e.events[planned:], nil); err != nil {
+		return report, err
+	}
+	if err := o.store.Scrub(ctx); err != nil {
+		return report, fmt.Errorf("the rows are erased, but their bytes may remain until erase is run again: %w", err)
+	}
+	return report, nil
+}
+
+// isMentionedIn reports whether the request of a retry, replay or skip may hold some of what e erases.
+func (e *erasure) isMentionedIn(text string) bool {
+	request, err := parseStoredRequest(text)
+	if len(e.events)+len(e.expectations) == 0 || err != nil {
+		return false
+	}
+	f := request.Filter
+	values := slices.AppendSeq(slices.Clone(f.LabelValues), maps.Values(f.Labels))
+	values = append(values, strings.TrimSpace(f.Search))
+	if words := labelInWords.FindStringSubmatch(strings.TrimSpace(f.Search)); words != nil {
+		values = append(values, words[2])
+	}
+	hasErasedLabel := slices.ContainsFunc(values, func(value string) bool { return value != "" && e.labels[value] })
+	return hasErasedLabel || f.Error != "" || len(f.Match) > 0
 }
 
 // addFiles notes the files in outputs that have the form of a save step's.
-func (r *EraseReport) addFiles(all []store.Outputs) {
+func addFiles(r *api.EraseReport, all []store.Outputs) {
 	for _, outputs := range all {
 		for _, output := range outputs {
 			var saved struct{ Files []struct{ Location string } }
@@ -36,55 +99,7 @@ func (r *EraseReport) addFiles(all []store.Outputs) {
 	}
 }
 
-func (r *EraseReport) sortFiles() {
+func sortFiles(r *api.EraseReport) {
 	slices.Sort(r.Files)
 	r.Files = slices.Compact(r.Files)
-}
-
-// Erase carries out an erasure that [Ops.PlanErasure] has found. After an error, the report
-// says what was erased so far. Any later call finishes the clearing of the store's files.
-func (o Ops) Erase(ctx context.Context, e *Erasure) (report EraseReport, err error) {
-	report.Files = []string{}
-	defer report.sortFiles()
-	erase := func(events []store.Ref, jobs []store.Job) error {
-		erased, err := o.store.Erase(ctx, events, jobs, report.addFiles)
-		report.Events += erased.Events
-		report.Expectations += erased.Expectations
-		report.SkippedRuns += erased.SkippedRuns
-		return err
-	}
-
-	if err := o.store.ForgetRequests(ctx, e.isMentionedIn); err != nil {
-		return report, err
-	}
-	if err := erase(e.Events, e.Expectations); err != nil {
-		return report, err
-	}
-	// A job may have become overdue since the plan was made. With its expectation gone, it no longer can.
-	planned := len(e.Events)
-	if err := e.addOverdueAlerts(ctx, o); err != nil {
-		return report, err
-	}
-	if err := erase(e.Events[planned:], nil); err != nil {
-		return report, err
-	}
-	if err := o.store.Scrub(ctx); err != nil {
-		return report, fmt.Errorf("the rows are erased, but their bytes may remain until erase is run again: %w", err)
-	}
-	return report, nil
-}
-
-// isMentionedIn reports whether the request of a retry, replay or skip may hold some of what e erases.
-func (e *Erasure) isMentionedIn(text string) bool {
-	var asked request
-	if len(e.Events)+len(e.Expectations) == 0 || json.Unmarshal([]byte(text), &asked) != nil {
-		return false
-	}
-	f := asked.Filter
-	values := slices.AppendSeq(slices.Clone(f.LabelValues), maps.Values(f.Labels))
-	values = append(values, f.Search)
-	if words := labelInWords.FindStringSubmatch(f.Search); words != nil {
-		values = append(values, words[2])
-	}
-	return f.Error != "" || slices.ContainsFunc(values, func(value string) bool { return value != "" && e.labels[value] })
 }

@@ -1,74 +1,87 @@
 package ops
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/expect"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// An Expectation is the application's word that a job was submitted.
-type Expectation = store.Expectation
-
-// An ExpectRequest is an expectation as it is given. Its source may be empty if there is only one.
-type ExpectRequest = expect.Request
-
-// Expect checks an expectation, and stores it as [expect.Record] does.
-func (o Ops) Expect(ctx context.Context, r ExpectRequest) (x Expectation, created bool, err error) {
+// Expect implements [api.Operations].
+func (o Ops) Expect(ctx context.Context, r api.ExpectRequest) (api.Expected, error) {
 	source, statuses, err := o.expectableSource(ctx, r.Source)
 	if err != nil {
-		return x, false, err
+		return api.Expected{}, err
 	}
-	r.Source = source
-	checked, err := r.Check(statuses)
+	request := expect.Request{Source: source, ID: r.ID, Context: r.Context, Labels: r.Labels, Within: r.Within}
+	checked, err := request.Check(statuses)
 	if err != nil {
-		return x, false, invalid("%v", err)
+		return api.Expected{}, invalid("%v", err)
 	}
-	return expect.Record(ctx, o.store, checked)
+	x, fresh, err := expect.Record(ctx, o.store, checked)
+	switch {
+	case errors.Is(err, expect.ErrDiffers):
+		return api.Expected{}, api.ErrConflict.Errorf("%v", err)
+	case err != nil:
+		return api.Expected{}, err
+	}
+	return api.Expected{Expectation: expectationOf(x), Fresh: fresh}, nil
 }
 
-// Withdraw removes the expectation of a job. Source may be empty if there is only one.
-func (o Ops) Withdraw(ctx context.Context, source, id string) error {
-	job, err := o.jobNamed(ctx, source, id)
-	if err != nil {
-		return err
+// Withdraw implements [api.Operations]. It does not ask whether the source
+// exists, because one that was removed may have left expectations.
+func (o Ops) Withdraw(ctx context.Context, job api.Job) (err error) {
+	if job.ID == "" {
+		return errNoKey
 	}
-	found, err := o.store.Withdraw(ctx, job)
+	if job.Source == "" {
+		if job.Source, _, err = o.expectableSource(ctx, ""); err != nil {
+			return err
+		}
+	}
+	found, err := o.store.Withdraw(ctx, store.Job{Source: safetext.Storable(job.Source), ID: event.Key(job.ID)})
 	if err == nil && !found {
-		return notExpected(job.Source, id)
+		return notExpected(job)
 	}
 	return err
 }
 
-// Expectation returns the expectation of a job, in any state. Source may be empty if there is only one.
-func (o Ops) Expectation(ctx context.Context, source, id string) (Expectation, error) {
-	job, err := o.jobNamed(ctx, source, id)
-	if err != nil {
-		return Expectation{}, err
-	}
-	x, err := Read(ctx, o, func(v store.View) (*Expectation, error) { return v.Expectation(job) })
-	if x == nil {
-		return Expectation{}, cmp.Or(err, notExpected(job.Source, id))
-	}
-	return *x, err
+// Expectation implements [api.Operations].
+func (o Ops) Expectation(ctx context.Context, job api.Job) (api.Expectation, error) {
+	found, err := read(ctx, o, func(v store.View) (store.ExpectedJob, error) { return findExpected(v, job) })
+	return expectationOf(found.Expectation), err
 }
 
-func notExpected(source, id string) error {
-	return notFound("source %.200q has no expectation with the id %.200q", source, id)
+// findExpected returns the one expectation with a job's id, in its source or, if that is empty, in any.
+func findExpected(v store.View, job api.Job) (none store.ExpectedJob, err error) {
+	if job.ID == "" {
+		return none, errNoKey
+	}
+	found, err := v.ExpectedJobs(event.Key(job.ID))
+	found = slices.DeleteFunc(found, func(x store.ExpectedJob) bool { return job.Source != "" && x.Source != job.Source })
+	switch {
+	case err != nil:
+		return none, err
+	case len(found) == 0:
+		return none, notExpected(job)
+	case len(found) > 1:
+		return none, invalid("%.200q is expected in several sources; say which with --source", job.ID)
+	}
+	return found[0], nil
 }
 
-// jobNamed does not ask whether the source exists: one that was removed may have left expectations.
-func (o Ops) jobNamed(ctx context.Context, source, id string) (job store.Job, err error) {
-	if source == "" {
-		source, _, err = o.expectableSource(ctx, "")
+func notExpected(job api.Job) error {
+	if job.Source == "" {
+		return notFound("there is no expectation with the id %.200q", job.ID)
 	}
-	return store.Job{Source: safetext.Storable(source), ID: event.Key(id)}, err
+	return notFound("source %.200q has no expectation with the id %.200q", job.Source, job.ID)
 }
 
 // expectableSource returns the named source or, for an empty name, the only one.

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
 )
@@ -20,93 +18,60 @@ import (
 // expectationsPage is smaller than a page of events, as each may have a large context.
 const expectationsPage = 100
 
-// ShowJob is [Ops.Show] for what may also be the id of an expected job. It returns the
-// event or, if that has not come, the job's expectation.
-func (o Ops) ShowJob(ctx context.Context, source, key string) (Detail, *Expectation, error) {
-	d, notFound := o.Show(ctx, source, key)
-	if !errors.Is(notFound, ErrNotFound) {
-		return d, nil, notFound
-	}
-	var unmet *Expectation
-	d, err := Read(ctx, o, func(v store.View) (Detail, error) {
-		jobs, err := v.ExpectedJobs(event.Key(key))
-		jobs = slices.DeleteFunc(jobs, func(j store.ExpectedJob) bool { return source != "" && j.Source != source })
-		switch {
-		case err != nil || len(jobs) == 0:
-			return Detail{}, cmp.Or(err, notFound)
-		case len(jobs) > 1:
-			return Detail{}, invalid("%.200q is expected in several sources; say which with --source", key)
-		case jobs[0].State == store.Met:
-			return v.Detail(jobs[0].Event)
-		}
-		unmet = &jobs[0].Expectation
-		return Detail{}, nil
-	})
-	return d, unmet, err
+// Expectations implements [api.Operations].
+func (o Ops) Expectations(ctx context.Context, r api.ListRequest) (api.ExpectationPage, error) {
+	page, next, err := o.expectationPage(ctx, r)
+	return api.ExpectationPage{Expectations: convertAll(page, expectationOf), NextCursor: next}, err
 }
 
-// An ExpectationFilter selects expectations that are open or overdue. Every field that is set must hold.
-type ExpectationFilter struct {
-	// Search is an id or, if none has that id, a label: name=value, or its value.
-	Search string
-	Source string
-	State  store.ExpectationState // Open or overdue.
-	Labels map[string]string
-	Limit  int // The size of a page, up to 100, which is the default.
-}
-
-// An ExpectationPage is some of a list of expectations.
-type ExpectationPage struct {
-	Expectations []Expectation `json:"expectations"`
-	// NextCursor asks for the page after this one. It is empty on the last.
-	NextCursor string `json:"next_cursor,omitempty"`
-}
-
-// Expectations returns a page of the expectations that f selects, newest first.
-// The first page's cursor is empty.
-func (o Ops) Expectations(ctx context.Context, f ExpectationFilter, cursor string) (ExpectationPage, error) {
-	if f.State != "" && f.State != store.Open && f.State != store.Overdue {
-		return ExpectationPage{}, invalid("the state must be open or overdue, not %.40q", f.State)
+func (o Ops) expectationPage(ctx context.Context, r api.ListRequest) (page []store.Expectation, next string, _ error) {
+	if err := checkExpectationFilter(r.Filter); err != nil {
+		return nil, "", err
 	}
-	if f.Limit < 0 {
-		return ExpectationPage{}, invalid("the limit cannot be negative")
-	}
-	if err := checkLabels(f.Labels); err != nil {
-		return ExpectationPage{}, err
-	}
-	after, err := parseExpectationCursor(cursor)
+	after, err := parseExpectationCursor(r.Cursor)
 	if err != nil {
-		return ExpectationPage{}, err
+		return nil, "", err
 	}
-	size := expectationsPage
-	if f.Limit > 0 {
-		size = min(f.Limit, expectationsPage)
-	}
-	return Read(ctx, o, func(v store.View) (page ExpectationPage, err error) {
-		s, err := f.search(v)
+	size := min(cmp.Or(r.Limit, expectationsPage), expectationsPage)
+	page, err = read(ctx, o, func(v store.View) ([]store.Expectation, error) {
+		s, err := expectationSearch(v, r.Filter)
 		if err != nil {
-			return page, err
+			return nil, err
 		}
 		s.After = after
 		s.Limit = size + 1 // One more shows whether there is another page.
-		page.Expectations, err = v.Expectations(s)
-		if len(page.Expectations) > size {
-			page.Expectations = page.Expectations[:size]
-			page.NextCursor = expectationCursor(page.Expectations[size-1])
-		}
-		return page, err
+		return v.Expectations(s)
 	})
+	if len(page) > size {
+		return page[:size], expectationCursor(page[size-1]), err
+	}
+	return page, "", err
 }
 
-// search takes f.Search for whichever of its meanings finds something first.
-func (f ExpectationFilter) search(v store.View) (store.ExpectationSearch, error) {
+// ExpectationFilters names the filters that a list of expectations takes.
+var ExpectationFilters = []string{"search", "source", "state", "label", "limit"}
+
+func checkExpectationFilter(f api.Filter) error {
+	if others := filtersBesides(f, ExpectationFilters...); len(others) > 0 {
+		return invalid("expectations cannot be selected by %s; their filters are: %s",
+			others[0], strings.Join(ExpectationFilters, ", "))
+	}
+	if state := api.ExpectationState(f.State); state != "" && state != api.Open && state != api.Overdue {
+		return invalid("the state must be open or overdue, not %.40q", state)
+	}
+	return checkFilter(f)
+}
+
+// expectationSearch reads f.Search as an id, as a label's name=value, or as a label's value,
+// whichever finds something first.
+func expectationSearch(v store.View, f api.Filter) (store.ExpectationSearch, error) {
 	s := store.ExpectationSearch{
-		Source: safetext.Storable(f.Source), State: f.State, Labels: map[string]string{}, Limit: 1,
+		Source: safetext.Storable(f.Source), State: store.ExpectationState(f.State), Labels: map[string]string{}, Limit: 1,
 	}
 	for name, value := range f.Labels {
 		s.Labels[safetext.Storable(name)] = safetext.Storable(value)
 	}
-	text := safetext.Storable(f.Search)
+	text := safetext.Storable(strings.TrimSpace(f.Search))
 	if text == "" {
 		return s, nil
 	}
@@ -128,12 +93,12 @@ func (f ExpectationFilter) search(v store.View) (store.ExpectationSearch, error)
 	return s, nil
 }
 
-func expectationCursor(last Expectation) string {
+func expectationCursor(last store.Expectation) string {
 	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d/%s/%s",
 		last.CreatedAt.UnixMicro(), last.Source, last.ID))
 }
 
-func parseExpectationCursor(cursor string) (*Expectation, error) {
+func parseExpectationCursor(cursor string) (*store.Expectation, error) {
 	if cursor == "" {
 		return nil, nil
 	}
@@ -141,7 +106,7 @@ func parseExpectationCursor(cursor string) (*Expectation, error) {
 	parts := strings.SplitN(safetext.Storable(string(text)), "/", 3)
 	micros, err := strconv.ParseInt(parts[0], 10, 64)
 	if err != nil || len(parts) != 3 {
-		return nil, invalid("%.32q is not a cursor; use the next_cursor of an earlier page", cursor)
+		return nil, notACursor(cursor)
 	}
-	return &Expectation{Job: store.Job{Source: parts[1], ID: parts[2]}, CreatedAt: time.UnixMicro(micros)}, nil
+	return &store.Expectation{Job: store.Job{Source: parts[1], ID: parts[2]}, CreatedAt: time.UnixMicro(micros)}, nil
 }

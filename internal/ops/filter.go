@@ -5,53 +5,40 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/wire"
 )
-
-// States lists the states of a run.
-var States = []store.State{store.Waiting, store.Running, store.Done, store.Dead, store.Skipped}
 
 // unsettled lists the states of the runs that retry or skip may still change.
 var unsettled = []store.State{store.Waiting, store.Running, store.Dead}
 
-// A Filter selects events. Every field that is set must hold.
-type Filter struct {
-	// Keys are provider's ids or printed keys. Each must exist, and in one source
-	// only, unless Source is set.
-	Keys []string
-	// Events is like Keys, for events that are written source/key.
-	Events []string
-	// Search is a key or a label: its value, or its name and value.
-	Search string
-
-	Source      string
-	Type        string
-	Labels      map[string]string
-	LabelValues []string // The values of labels of any name.
-	Since       time.Time
-	Until       time.Time
-
-	// These select events that have one run for which all of them hold.
-	Flow    string
-	State   store.State
-	Step    string // Where it stands. A run that is done stands nowhere, unless State asks for such runs.
-	Error   string // A part of its last error.
-	Problem string // The id of its problem.
-	// HasRun keeps a replay from taking events that its flow has never run for.
-	HasRun bool
-
-	// Limit is the most events; 0 is all.
-	Limit int
+// checkFilter refuses a filter with an empty value, which would select more than was meant.
+func checkFilter(f api.Filter) error {
+	if err := wire.CheckNotEmpty(f); err != nil {
+		return invalid("%v", err)
+	}
+	if f.Limit < 0 {
+		return invalid("the limit cannot be negative")
+	}
+	if f.HasRun && f.Flow == "" {
+		return invalid("has_run needs the name of a flow")
+	}
+	return nil
 }
 
-// states returns the states that a run of f can be in, or nil for any.
-func (f Filter) states() []store.State {
+// filtersBesides returns the names of the filters that are set in f, except for some.
+func filtersBesides(f api.Filter, except ...string) []string {
+	return slices.DeleteFunc(wire.Given(f), func(name string) bool { return slices.Contains(except, name) })
+}
+
+// runStates returns the states that a run which f selects can be in, or nil for any.
+func runStates(f api.Filter) []store.State {
 	switch {
 	case f.State != "":
-		return []store.State{f.State}
+		return []store.State{store.State(f.State)}
 	case f.Problem != "":
 		return unsettled
 	case f.Step != "" || f.Error != "":
@@ -61,49 +48,47 @@ func (f Filter) states() []store.State {
 	}
 }
 
-// SelectsRun reports whether r is one of the runs by which f selects events.
-func (f Filter) SelectsRun(r Run) bool {
+// selectsRun reports whether r is one of the runs by which f selects events.
+func selectsRun(f api.Filter, r store.RunSummary) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
-	states := f.states()
+	states := runStates(f)
 	return is(f.Flow, r.Flow) && is(f.Step, r.Step) && is(f.Problem, r.Problem) &&
 		strings.Contains(r.Error, f.Error) && (states == nil || slices.Contains(states, r.State))
 }
 
-func (f Filter) namesEvents() bool { return len(f.Keys)+len(f.Events) > 0 }
+func namesEvents(f api.Filter) bool { return len(f.Keys)+len(f.Events) > 0 }
 
-// search looks up the keys in f, and returns what the store is to search for.
-func (f Filter) search(v store.View) (store.Search, error) {
-	s := store.Search{
-		Source: f.Source, Type: f.Type, Labels: f.Labels, LabelValues: f.LabelValues, Since: f.Since, Until: f.Until,
-		Flow: f.Flow, States: f.states(), Step: f.Step, Error: f.Error, Problem: f.Problem,
-	}
-	if f.State != "" && !slices.Contains(States, f.State) {
-		return s, invalid("there is no state %.32q; the states are %q", f.State, States)
-	}
-	if f.Limit < 0 {
-		return s, invalid("the limit cannot be negative")
-	}
-	if err := checkLabels(f.Labels); err != nil {
+// resolve checks a filter, looks up its keys, and returns what to read from the store.
+func resolve(v store.View, f api.Filter) (s selection, err error) {
+	if err := checkFilter(f); err != nil {
 		return s, err
 	}
-	var err error
-	if s.IDs, err = f.namedIDs(v); err != nil || f.Search == "" {
+	if f.State != "" && !slices.Contains(api.States(), f.State) {
+		return s, invalid("there is no state %.32q; the states are %q", f.State, api.States())
+	}
+	s.match = f.Match
+	s.search = store.Search{
+		Source:      f.Source,
+		Type:        f.Type,
+		Labels:      f.Labels,
+		LabelValues: f.LabelValues,
+		Since:       f.Since,
+		Until:       f.Until,
+		Flow:        f.Flow,
+		States:      runStates(f),
+		Step:        f.Step,
+		Error:       f.Error,
+		Problem:     f.Problem,
+	}
+	if s.search.IDs, err = namedIDs(v, f); err != nil || f.Search == "" {
 		return s, err
 	}
-	return f.withSearchText(v, s)
-}
-
-func checkLabels(labels map[string]string) error {
-	for name, value := range labels {
-		if strings.TrimSpace(name) == "" || strings.TrimSpace(value) == "" {
-			return invalid("the name or the value of the label %.80q is empty", name+"="+value)
-		}
-	}
-	return nil
+	s.search, err = withSearchText(v, s.search, strings.TrimSpace(f.Search))
+	return s, err
 }
 
 // namedIDs returns the ids of the events that f names, newest first.
-func (f Filter) namedIDs(v store.View) (ids []int64, err error) {
+func namedIDs(v store.View, f api.Filter) (ids []int64, err error) {
 	for _, key := range f.Keys {
 		id, err := lookUp(v, f.Source, key)
 		if err != nil {
@@ -113,6 +98,9 @@ func (f Filter) namedIDs(v store.View) (ids []int64, err error) {
 	}
 	for _, name := range f.Events {
 		source, key, _ := strings.Cut(name, "/")
+		if source == "" || key == "" {
+			return nil, invalid("write the event %.200q as source/key", name)
+		}
 		id, err := lookUp(v, source, key)
 		if err != nil {
 			return nil, err
@@ -125,23 +113,23 @@ func (f Filter) namedIDs(v store.View) (ids []int64, err error) {
 // labelInWords matches the ways in which people write a label: order=17, ?order=17, order: 17 and order 17.
 var labelInWords = regexp.MustCompile(`^[?&]?([^=:\s]+)\s*[=:\s]\s*(.*)$`)
 
-// withSearchText narrows s to the events that have f.Search as a label's value, as
-// a label's name and value, or as their key. One reading never hides another.
-func (f Filter) withSearchText(v store.View, s store.Search) (store.Search, error) {
-	either := s
-	either.LabelValues = append([]string{f.Search}, s.LabelValues...)
+// withSearchText narrows s to the events that have text as a label's value, as a label's
+// name and value, or as their key. It finds the events of all three readings.
+func withSearchText(v store.View, s store.Search, text string) (store.Search, error) {
+	byLabel := s
+	byLabel.LabelValues = append([]string{text}, s.LabelValues...)
 
-	if words := labelInWords.FindStringSubmatch(f.Search); words != nil {
+	if words := labelInWords.FindStringSubmatch(text); words != nil {
 		name, value := words[1], words[2]
 		if other, taken := s.Labels[name]; !taken || other == value {
 			byName := s
 			byName.Labels = map[string]string{name: value}
 			maps.Copy(byName.Labels, s.Labels)
-			either.Or = &byName
+			byLabel.Or = &byName
 		}
 	}
 
-	found, err := findKey(v, f.Source, f.Search)
+	found, err := findKey(v, s.Source, text)
 	byKey := s
 	byKey.IDs = nil
 	for _, ref := range found {
@@ -150,37 +138,42 @@ func (f Filter) withSearchText(v store.View, s store.Search) (store.Search, erro
 		}
 	}
 	if byKey.IDs == nil {
-		return either, err
+		return byLabel, err
 	}
 	byKey.IDs = store.NewestFirst(byKey.IDs)
-	byKey.Or = &either
+	byKey.Or = &byLabel
 	return byKey, err
 }
 
 // findKey returns the events with a key, in one source or, if that is empty, in all.
-func findKey(v store.View, source, typed string) ([]store.Ref, error) {
-	found, err := v.Find(event.TypedKey(typed))
+func findKey(v store.View, source, key string) ([]store.Ref, error) {
+	found, err := v.Find(event.TypedKey(key))
 	return slices.DeleteFunc(found, func(r store.Ref) bool { return source != "" && r.Source != source }), err
 }
 
 // lookUp returns the id of the one event with a key.
-func lookUp(v store.View, source, typed string) (int64, error) {
-	found, err := findKey(v, source, typed)
+func lookUp(v store.View, source, key string) (int64, error) {
+	if key == "" {
+		return 0, errNoKey
+	}
+	found, err := findKey(v, source, key)
 	switch {
 	case err != nil:
 		return 0, err
 	case len(found) == 0 && source != "":
-		return 0, notFound("source %q has no event with the key %.200q", source, typed)
+		return 0, notFound("source %.200q has no event with the key %.200q", source, key)
 	case len(found) == 0:
-		return 0, notFound("there is no event with the key %.200q", typed)
+		return 0, notFound("there is no event with the key %.200q", key)
 	case len(found) > 1:
-		var sources []string
-		for _, m := range found {
-			sources = append(sources, m.Source)
-		}
-		slices.Sort(sources)
-		return 0, invalid("the key %.200q stands in several sources (%s); say which with --source",
-			typed, strings.Join(sources, ", "))
+		return 0, inSeveralSources(key, convertAll(found, func(r store.Ref) string { return r.Source }))
 	}
 	return found[0].ID, nil
+}
+
+var errNoKey = invalid("the key is empty")
+
+func inSeveralSources(key string, sources []string) error {
+	slices.Sort(sources)
+	return invalid("the key %.200q stands in several sources (%s); say which with --source",
+		key, strings.Join(sources, ", "))
 }

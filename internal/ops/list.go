@@ -1,82 +1,79 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// pageSize keeps each transaction short, however many events are selected.
-const pageSize = 250
-
-// A Page is some of a list.
-type Page struct {
-	Events []Event `json:"events"`
-	// NextCursor asks for the page after this one. It is empty on the last.
-	NextCursor string `json:"next_cursor,omitempty"`
-}
-
-// List returns a page of the events that f selects, newest first. The page holds
-// f.Limit events, up to 250; in a large store it may hold fewer, or none, and still
-// not be the last. The first page's cursor is empty.
-func (o Ops) List(ctx context.Context, f Filter, cursor string) (Page, error) {
-	before := int64(math.MaxInt64)
-	if cursor != "" {
-		var err error
-		if before, err = strconv.ParseInt(cursor, 36, 64); err != nil {
-			return Page{}, invalid("%.32q is not a cursor; use the next_cursor of an earlier page", cursor)
-		}
-	}
-	size := pageSize
-	if f.Limit > 0 {
-		size = min(f.Limit, pageSize)
-	}
-	return Read(ctx, o, func(v store.View) (Page, error) { return f.page(v, before, size) })
-}
-
-func (f Filter) page(v store.View, before int64, size int) (Page, error) {
-	search, err := f.search(v)
-	if err != nil {
-		return Page{}, err
-	}
-	span, err := v.SpanBefore(search, before)
-	if err != nil {
-		return Page{}, err
-	}
-	ids, err := v.Search(search, span, size+1) // One more shows whether there is another page.
-	if err != nil {
-		return Page{}, err
-	}
-	var page Page
-	if len(ids) > size {
-		ids = ids[:size]
-		page.NextCursor = strconv.FormatInt(ids[size-1], 36)
-	} else if span.From > 0 {
-		page.NextCursor = strconv.FormatInt(span.From, 36)
-	}
-	page.Events, err = v.Events(ids)
-	return page, err
-}
-
-// Each calls fn for every event that f selects, newest first.
-func (o Ops) Each(ctx context.Context, f Filter, fn func(Event) error) error {
-	for cursor := ""; ; {
-		page, err := o.List(ctx, f, cursor)
+// Events implements [api.Operations].
+func (o Ops) Events(ctx context.Context, r api.ListRequest) (api.EventPage, error) {
+	return read(ctx, o, func(v store.View) (page api.EventPage, err error) {
+		s, err := resolve(v, r.Filter)
 		if err != nil {
-			return err
+			return page, err
 		}
-		for _, e := range page.Events {
-			if err := fn(e); err != nil {
-				return err
+		before, err := positionOf(v, r.Cursor)
+		if err != nil {
+			return page, err
+		}
+		span, err := v.SpanBefore(s.search, before)
+		if err != nil {
+			return page, err
+		}
+		ids, rest, err := s.page(v, span, min(cmp.Or(r.Limit, pageSize), pageSize))
+		if err != nil {
+			return page, err
+		}
+		if rest > 0 {
+			if page.NextCursor, err = cursorAt(v, rest); err != nil {
+				return page, err
 			}
 		}
-		cursor = page.NextCursor
-		reachedLimit := f.Limit > 0 && f.Limit == len(page.Events)
-		if cursor == "" || reachedLimit {
-			return nil
-		}
-		f.Limit = max(f.Limit-len(page.Events), 0)
+		events, err := v.Events(ids)
+		page.Events = convertAll(events, eventOf)
+		return page, err
+	})
+}
+
+// cursorAt returns the cursor for the events before an id, or "" if no event has that id or a later one.
+//
+// After a restore or a failover, the same id may belong to another event. So a cursor holds
+// the id of an event together with a hash of its source, its key and its time of arrival.
+func cursorAt(v store.View, id int64) (string, error) {
+	e, found, err := v.FirstEventFrom(id)
+	if !found {
+		return "", err
 	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", e.Source, e.Key, e.ReceivedAt.UnixMicro()))
+	return fmt.Sprintf("%s-%x", strconv.FormatInt(e.ID, 36), sum[:8]), nil
+}
+
+// positionOf returns the id before which a cursor's page begins.
+func positionOf(v store.View, cursor string) (int64, error) {
+	if cursor == "" {
+		return math.MaxInt64, nil
+	}
+	number, _, hasHash := strings.Cut(cursor, "-")
+	id, err := strconv.ParseInt(number, 36, 64)
+	if err != nil || !hasHash {
+		return 0, notACursor(cursor)
+	}
+	current, err := cursorAt(v, id)
+	if err == nil && current != cursor {
+		return 0, api.ErrStaleCursor.Errorf("the cursor is of an event that this store no longer has, " +
+			"as after a restore or a failover; list again from the first page")
+	}
+	return id, err
+}
+
+func notACursor(text string) error {
+	return invalid("%.32q is not a cursor; use the next_cursor of an earlier page", text)
 }

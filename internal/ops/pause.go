@@ -4,36 +4,55 @@ import (
 	"context"
 	"strings"
 
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// Paused is the answer to a pause or a resume.
-type Paused struct {
-	store.Queue
-	Paused bool `json:"paused"`
-}
-
-// Pauses returns the pauses in force.
-func (o Ops) Pauses(ctx context.Context) (store.Pauses, error) {
-	return Read(ctx, o, store.View.Pauses)
-}
-
-// Pause stops attempts from starting at a step, in a flow if q.Step is empty, or
-// anywhere if q is zero. Events are still accepted, and running attempts finish.
-func (o Ops) Pause(ctx context.Context, q store.Queue, reason string) error {
-	if err := o.checkPublished(ctx, q); err != nil {
-		return err
+// Pause implements [api.Operations].
+func (o Ops) Pause(ctx context.Context, r api.PauseRequest) (api.Paused, error) {
+	if err := checkScope(r.Scope, r.All); err != nil {
+		return api.Paused{}, err
 	}
-	return o.store.Pause(ctx, q, reason)
+	q := queueOf(r.Scope)
+	if err := o.checkPublished(ctx, q); err != nil {
+		return api.Paused{}, err
+	}
+	if err := o.store.Pause(ctx, q, safetext.Clip(safetext.Storable(r.Reason), maxReason)); err != nil {
+		return api.Paused{}, err
+	}
+	return api.Paused{Scope: r.Scope, Paused: true}, nil
 }
 
-// Resume lifts the pause of q and those within it, and returns how many there were.
-// It refuses if a wider pause would keep q from running.
-func (o Ops) Resume(ctx context.Context, q store.Queue) (lifted int64, err error) {
-	if err := CheckScope(q); err != nil {
+const maxReason = 500
+
+// Resume implements [api.Operations].
+func (o Ops) Resume(ctx context.Context, r api.ResumeRequest) (api.Paused, error) {
+	if err := checkScope(r.Scope, r.All); err != nil {
+		return api.Paused{}, err
+	}
+	resume := o.resumeWithin
+	if r.Only {
+		resume = o.resumeOnly
+	}
+	lifted, err := resume(ctx, queueOf(r.Scope))
+	if err != nil {
+		return api.Paused{}, err
+	}
+	return api.Paused{Scope: r.Scope, Lifted: int(lifted)}, nil
+}
+
+// resumeOnly lifts the pause of q alone.
+func (o Ops) resumeOnly(ctx context.Context, q store.Queue) (lifted int64, err error) {
+	if found, err := o.store.Lift(ctx, q); err != nil || !found {
 		return 0, err
 	}
-	pauses, err := o.Pauses(ctx)
+	return 1, nil
+}
+
+// resumeWithin lifts the pause of q and those within it. It refuses if a wider pause would keep q from running.
+func (o Ops) resumeWithin(ctx context.Context, q store.Queue) (lifted int64, err error) {
+	pauses, err := read(ctx, o, store.View.Pauses)
 	if err != nil {
 		return 0, err
 	}
@@ -50,6 +69,17 @@ func (o Ops) Resume(ctx context.Context, q store.Queue) (lifted int64, err error
 		return 0, o.checkPublished(ctx, q)
 	}
 	return lifted, err
+}
+
+// checkScope requires a request to say so if it means everything, so that a missing name never does.
+func checkScope(s api.Scope, all bool) error {
+	switch {
+	case s.Flow == "" && s.Step != "":
+		return invalid("name the flow that step %.64q is in", s.Step)
+	case all != (s.Flow == ""):
+		return invalid(`name a "flow", with or without a "step", or say "all": true`)
+	}
+	return nil
 }
 
 // checkPublished returns an error unless q is zero, or a server has published its flow and step.
@@ -87,13 +117,4 @@ func publishedFlow(published store.Published, name string) (store.Flow, error) {
 	default:
 		return store.Flow{}, notFound("there is no flow %.64q; the flows are: %s", name, strings.Join(names, ", "))
 	}
-}
-
-// Lift is like [Ops.Resume], but lifts the pause of q alone, and leaves those
-// within it and around it. It reports false if q had none.
-func (o Ops) Lift(ctx context.Context, q store.Queue) (bool, error) {
-	if err := CheckScope(q); err != nil {
-		return false, err
-	}
-	return o.store.Lift(ctx, q)
 }

@@ -1,53 +1,76 @@
 package ops
 
 import (
+	"cmp"
 	"context"
-	"iter"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// takes lists the states of the runs that retry and skip change.
-var takes = map[Verb][]store.State{
-	Retry: {store.Waiting, store.Dead},
-	Skip:  unsettled,
+// changeable lists the states of the runs that retry and skip change.
+var changeable = map[api.Verb][]store.State{
+	api.Retry: {store.Waiting, store.Dead},
+	api.Skip:  unsettled,
 }
 
-// A plan is a change that has been checked against the store.
+// A plan finds the runs of a change that has been checked against the store.
 type plan struct {
-	verb   Verb
-	filter Filter
-	search store.Search
-	flow   store.Flow // To replay.
+	verb      api.Verb
+	filter    api.Filter
+	selection selection
+	flow      store.Flow // The flow to replay.
 	// published is what the nodes have, or had when the last of them stopped.
 	published store.Published
+	// passedOver counts what has been selected and left out so far, by reason.
+	passedOver map[string]int
 }
 
-func (c Change) plan(v store.View) (p plan, err error) {
-	p = plan{verb: c.Verb, filter: c.Filter}
-	if p.published, err = v.Published(); err != nil {
+// A target is a run as it was when it was counted.
+type target struct {
+	listed  api.ListedRun
+	counted store.CountedRun
+}
+
+func targetOf(e store.EventSummary, r store.RunSummary) target {
+	lease := store.Lease{RunID: store.RunID{Event: e.ID, Flow: r.Flow}, Token: r.Token}
+	return target{
+		listed:  api.ListedRun{Source: e.Source, Key: e.Key, Flow: r.Flow, Step: r.Step, State: api.State(r.State)},
+		counted: store.CountedRun{Lease: lease, Of: store.Name{Source: e.Source, Key: e.Key}, State: r.State},
+	}
+}
+
+func (o Ops) newPlan(ctx context.Context, verb api.Verb, f api.Filter) (*plan, error) {
+	if err := checkFilter(f); err != nil {
+		return nil, err
+	}
+	return read(ctx, o, func(v store.View) (_ *plan, err error) {
+		p := &plan{verb: verb, filter: f, passedOver: map[string]int{}}
+		if p.published, err = v.Published(); err != nil {
+			return nil, err
+		}
+		switch verb {
+		case api.Retry, api.Skip:
+			if slices.Contains(api.States(), f.State) && !slices.Contains(changeable[verb], store.State(f.State)) {
+				return nil, invalid("%s takes runs that are %q, not %q", verb, changeable[verb], f.State)
+			}
+		case api.Replay:
+			if err := p.chooseFlow(); err != nil {
+				return nil, err
+			}
+		default:
+			return nil, invalid("there is no operation %.32q; the verbs are retry, replay and skip", verb)
+		}
+		p.selection, err = resolve(v, p.filter)
+		if verb != api.Replay && runStates(f) == nil && !namesEvents(f) && f.Search == "" {
+			// A retry reads running runs too, so that it can say that it passed them over.
+			p.selection.search.States = unsettled
+		}
 		return p, err
-	}
-	switch state := c.Filter.State; c.Verb {
-	case Retry, Skip:
-		if slices.Contains(States, state) && !slices.Contains(takes[c.Verb], state) {
-			return p, invalid("%s takes runs that are %q, not %q", c.Verb, takes[c.Verb], state)
-		}
-	case Replay:
-		if err := p.chooseFlow(); err != nil {
-			return p, err
-		}
-	default:
-		return p, invalid("there is no operation %q", c.Verb)
-	}
-	p.search, err = p.filter.search(v)
-	if c.Verb != Replay && p.search.States == nil && !p.filter.namesEvents() && p.filter.Search == "" {
-		p.search.States = takes[Skip] // Running ones too, so that a retry can say that it passed them over.
-	}
-	return p, err
+	})
 }
 
 // chooseFlow finds the flow to replay, and narrows the filter to the events that it could take.
@@ -62,103 +85,80 @@ func (p *plan) chooseFlow() (err error) {
 	case len(p.flow.MoreSources) == 0:
 		p.filter.Source = p.flow.Source
 	}
-	if p.filter.states() == nil && !p.filter.HasRun {
+	if runStates(p.filter) == nil && !p.filter.HasRun {
 		p.filter.Flow = "" // Events that the flow has never run for count too.
 	}
 	return nil
 }
 
-// pages returns the runs that the plan changes, newest first, a page of events to
-// a transaction. It counts the rest in passedOver.
-func (p plan) pages(ctx context.Context, o Ops, passedOver map[string]int) iter.Seq2[[]Target, error] {
-	return func(yield func([]Target, error) bool) {
-		left := p.filter.Limit
-		if left == 0 {
-			left = math.MaxInt
+// eachPage calls use with the runs that the plan changes, newest first, for one page of events at a time.
+func (p *plan) eachPage(ctx context.Context, o Ops, use func([]target) error) error {
+	left := cmp.Or(p.filter.Limit, math.MaxInt)
+	for pages := p.selection.pager(); pages.hasMore() && left > 0; {
+		var targets []target
+		err := pages.next(ctx, o, func(v store.View, events []store.EventSummary) (err error) {
+			targets, err = p.targets(v, events)
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		span := store.Span{Before: math.MaxInt64}
-		for left > 0 {
-			var ids []int64
-			targets, err := Read(ctx, o, func(v store.View) (_ []Target, err error) {
-				if ids, err = v.Search(p.search, span, pageSize); err != nil {
-					return nil, err
-				}
-				return p.targets(v, ids, passedOver)
-			})
-			targets = targets[:min(len(targets), left)]
-			left -= len(targets)
-			if !yield(targets, err) || err != nil || len(ids) < pageSize {
-				return
-			}
-			span.Before = ids[len(ids)-1]
+		targets = targets[:min(len(targets), left)]
+		left -= len(targets)
+		if err := use(targets); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // targets returns the runs of some events that the plan changes, and counts the rest.
-func (p plan) targets(v store.View, ids []int64, passedOver map[string]int) ([]Target, error) {
-	events, err := v.Events(ids)
-	if err != nil {
-		return nil, err
+func (p *plan) targets(v store.View, events []store.EventSummary) (targets []target, err error) {
+	if p.verb == api.Replay {
+		return p.runsToReplay(v, events)
 	}
-	if p.verb == Replay {
-		return p.runsToReplay(v, events, passedOver)
-	}
-	var targets []Target
 	for _, e := range events {
-		targets = append(targets, p.runsToChange(e, passedOver)...)
+		targets = append(targets, p.runsToChange(e)...)
 	}
 	return targets, nil
 }
 
-func targetOf(e Event, r Run) Target {
-	lease := store.Lease{RunID: store.RunID{Event: e.ID, Flow: r.Flow}, Token: r.Token}
-	return Target{
-		Source: e.Source, Key: e.Key, Flow: r.Flow, Step: r.Step, State: r.State,
-		counted: store.CountedRun{Lease: lease, Of: store.Name{Source: e.Source, Key: e.Key}, State: r.State},
-	}
-}
-
 // runsToChange returns the runs of e that a retry or a skip takes.
-func (p plan) runsToChange(e Event, passedOver map[string]int) (targets []Target) {
+func (p *plan) runsToChange(e store.EventSummary) (targets []target) {
 	if len(e.Runs) == 0 {
-		passedOver["without a run"]++
+		p.passedOver["without a run"]++
 	}
 	for _, r := range e.Runs {
+		isChangeable := slices.Contains(changeable[p.verb], r.State)
 		switch {
-		case !p.filter.SelectsRun(r):
-		case p.verb == Retry && slices.Contains(takes[Retry], r.State) && IsGone(p.published, r.Flow):
-			passedOver["of a flow that no node has"]++
-		case p.verb == Retry && r.WaitsFor == store.ForTurn:
-			passedOver["held by an earlier run of their group"]++
-		case slices.Contains(takes[p.verb], r.State):
+		case !selectsRun(p.filter, r):
+		case p.verb == api.Retry && isChangeable && p.noNodeHas(r.Flow):
+			p.passedOver["of a flow that no node has"]++
+		case p.verb == api.Retry && r.WaitsFor == store.ForTurn:
+			p.passedOver["held by an earlier run of their group"]++
+		case isChangeable:
 			targets = append(targets, targetOf(e, r))
-		case p.filter.namesEvents() || r.State == store.Running:
-			passedOver[string(r.State)]++
+		case namesEvents(p.filter) || r.State == store.Running:
+			p.passedOver[string(r.State)]++
 		}
 	}
 	return targets
 }
 
-// IsGone reports whether nodes have said which flows they have, and none has this one.
-func IsGone(published store.Published, flow string) bool {
-	return len(published.Nodes) > 0 && !slices.ContainsFunc(published.Nodes, func(n store.Node) bool {
-		_, has := n.Flows.Find(flow)
-		return has
-	})
+// noNodeHas reports whether nodes have published their flows, and none has this one.
+func (p *plan) noNodeHas(flow string) bool {
+	_, found := p.published.Flows().Find(flow)
+	return len(p.published.Nodes) > 0 && !found
 }
 
 // runsToReplay returns the runs of some events that a replay takes.
-func (p plan) runsToReplay(v store.View, events []Event, passedOver map[string]int) ([]Target, error) {
-	ids := make([]int64, len(events))
-	for i, e := range events {
-		ids[i] = e.ID
-	}
+func (p *plan) runsToReplay(v store.View, events []store.EventSummary) ([]target, error) {
 	type fit struct {
 		hasBody, matches bool
 		group            string
 	}
 	fits := map[int64]fit{}
+	ids := convertAll(events, func(e store.EventSummary) int64 { return e.ID })
 	err := v.EventsFor(p.flow, ids, func(id int64, e *store.Event) {
 		fits[id] = fit{hasBody: true, matches: p.flow.Matches(e), group: p.flow.GroupOf(e, nil)}
 	})
@@ -166,23 +166,23 @@ func (p plan) runsToReplay(v store.View, events []Event, passedOver map[string]i
 		return nil, err
 	}
 
-	var targets []Target
+	var targets []target
 	for _, e := range events {
-		run := Run{Flow: p.flow.Name}
-		if i := slices.IndexFunc(e.Runs, func(r Run) bool { return r.Flow == run.Flow }); i >= 0 {
+		run := store.RunSummary{Flow: p.flow.Name}
+		if i := slices.IndexFunc(e.Runs, func(r store.RunSummary) bool { return r.Flow == run.Flow }); i >= 0 {
 			run = e.Runs[i]
 		}
 		switch fit := fits[e.ID]; {
 		case !fit.hasBody:
-			passedOver[store.WithoutABody]++
+			p.passedOver[store.WithoutABody]++
 		case !fit.matches:
-			passedOver["not matched by the flow"]++
+			p.passedOver["not matched by the flow"]++
 		case run.State.IsUnfinished():
-			passedOver["unfinished"]++
+			p.passedOver["unfinished"]++
 		default:
-			target := targetOf(e, run)
-			target.counted.Group = fit.group
-			targets = append(targets, target)
+			t := targetOf(e, run)
+			t.counted.Group = fit.group
+			targets = append(targets, t)
 		}
 	}
 	return targets, nil

@@ -4,20 +4,21 @@ import (
 	"context"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// MaxProblems is the most problems that are listed.
-const MaxProblems = 100
+// Problems implements [api.Operations].
+func (o Ops) Problems(ctx context.Context) (api.ProblemList, error) {
+	problems, err := o.problems(ctx)
+	return api.ProblemList{Problems: convertAll(problems, problemOf)}, err
+}
 
-// A Problem is the unfinished or dead runs of one step that have one kind of error.
-type Problem = store.Problem
-
-// Problems returns the largest problems, those with the most runs first.
-func (o Ops) Problems(ctx context.Context) ([]Problem, error) {
+// problems also classifies the runs that died before the store kept problems, if there are any.
+func (o Ops) problems(ctx context.Context) ([]store.Problem, error) {
 	var unclassified int64
-	read := func(v store.View) ([]Problem, error) {
-		problems, err := v.Problems(MaxProblems)
+	list := func(v store.View) ([]store.Problem, error) {
+		problems, err := v.Problems(api.MaxProblems)
 		if err != nil {
 			return nil, err
 		}
@@ -27,7 +28,7 @@ func (o Ops) Problems(ctx context.Context) ([]Problem, error) {
 		}
 		return problems, err
 	}
-	problems, err := Read(ctx, o, read)
+	problems, err := read(ctx, o, list)
 	if err != nil || unclassified <= 0 {
 		return problems, err
 	}
@@ -42,5 +43,5 @@ func (o Ops) Problems(ctx context.Context) ([]Problem, error) {
 	if found, _ := o.store.ClassifyDead(classifying); found == 0 {
 		return problems, nil
 	}
-	return Read(ctx, o, read)
+	return read(ctx, o, list)
 }

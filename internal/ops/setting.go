@@ -8,7 +8,7 @@ import (
 
 // Setting returns a value that nodes and commands share through the store, or "".
 func (o Ops) Setting(ctx context.Context, name string) (string, error) {
-	return Read(ctx, o, func(v store.View) (string, error) { return v.Setting(name) })
+	return read(ctx, o, func(v store.View) (string, error) { return v.Setting(name) })
 }
 
 // SetSetting stores a shared value.

@@ -15,5 +15,5 @@ func (o Ops) SpendTicket(ctx context.Context, id string, expires time.Time) (fir
 
 // IsSpent reports whether a ticket has been spent.
 func (o Ops) IsSpent(ctx context.Context, id string) (bool, error) {
-	return Read(ctx, o, func(v store.View) (bool, error) { return v.IsSpent(id) })
+	return read(ctx, o, func(v store.View) (bool, error) { return v.IsSpent(id) })
 }

@@ -2,11 +2,15 @@ package ops
 
 import (
 	"context"
-	"iter"
+	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/reconcile"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -21,73 +25,62 @@ func (o Ops) Reconciler(source string, client *reconcile.Client, log *slog.Logge
 	return reconcile.New(o.store, source, client, log)
 }
 
+// Ask asks a provider for one job, accepts it as its webhook would have been, and returns the event's key.
+func Ask(ctx context.Context, provider *reconcile.Reconciler, id string) (key string, err error) {
+	if id == "" {
+		return "", invalid("the job's id is empty")
+	}
+	key = id
+	err = provider.Job(ctx, id, false, reconcile.Request{Each: func(f reconcile.Found) { key = f.Key }})
+	if errors.Is(err, reconcile.ErrNoJob) {
+		return "", notFound("%v", err)
+	}
+	return key, err
+}
+
 // maxFlaws is how many flaws a verdict lists.
 const maxFlaws = 100
 
-// A Verdict is what [Ops.Verify] has found.
-type Verdict struct {
-	Events int `json:"events"`
-	// Flaws holds the first of all that were found, and FlawsFound counts them all.
-	Flaws      []store.Flaw `json:"flaws"`
-	FlawsFound int          `json:"flaws_found"`
-}
-
-// Verify reads the whole store for damage, for keys that its index lacks, and for
-// keys with two events. Progress hears how many events have been read.
-func (o Ops) Verify(ctx context.Context, progress func(events int)) (Verdict, error) {
-	verdict := Verdict{Flaws: []store.Flaw{}}
+// Verify implements [api.Operations].
+func (o Ops) Verify(ctx context.Context, r api.VerifyRequest) (api.Verdict, error) {
+	verdict := api.Verdict{Flaws: []api.Flaw{}}
 	for page, err := range o.store.Verify(ctx) {
 		verdict.Events += page.Events
 		verdict.FlawsFound += len(page.Flaws)
-		verdict.Flaws = append(verdict.Flaws, page.Flaws[:min(len(page.Flaws), maxFlaws-len(verdict.Flaws))]...)
+		listed := page.Flaws[:min(len(page.Flaws), maxFlaws-len(verdict.Flaws))]
+		verdict.Flaws = append(verdict.Flaws, convertAll(listed, flawOf)...)
 		if err != nil {
 			return verdict, err
 		}
-		progress(verdict.Events)
+		if r.Progress != nil {
+			r.Progress(verdict.Events)
+		}
 	}
 	return verdict, nil
 }
 
-// RebuildKeyIndex makes the index of keys anew. No event is accepted meanwhile.
-func (o Ops) RebuildKeyIndex(ctx context.Context) error { return o.store.RebuildKeyIndex(ctx) }
+// RebuildIndex implements [api.Operations].
+func (o Ops) RebuildIndex(ctx context.Context) error { return o.store.RebuildKeyIndex(ctx) }
 
-// Imported counts the keys of an import.
-type Imported struct {
-	New   int `json:"imported"`
-	Known int `json:"known"`
-}
-
-// Import accepts keys for a source, with no body and no work. Keys that it has
-// already are left as they are. Progress hears the counts after each commit.
-func (o Ops) Import(
-	ctx context.Context, source string, keys iter.Seq2[string, error], progress func(Imported),
-) (n Imported, err error) {
-	var batch []store.NewEvent
-	commit := func() error {
-		defer store.Yield(ctx, time.Now())
-		outcomes, err := o.store.Accept(ctx, batch...)
-		for _, outcome := range outcomes {
-			if outcome == store.Accepted {
-				n.New++
-			} else {
-				n.Known++
-			}
-		}
-		batch = nil
-		return err
+// Import implements [api.Operations].
+func (o Ops) Import(ctx context.Context, r api.ImportRequest) (n api.Imported, err error) {
+	if err := setting.CheckName(r.Source); err != nil {
+		return n, invalid("source: %v", err)
 	}
-	for key, err := range keys {
-		if err != nil {
-			return n, err
-		}
-		batch = append(batch, store.NewEvent{Event: store.Event{Source: source, Key: key, Origin: store.Import}})
-		if len(batch) == 5000 {
-			if err := commit(); err != nil {
-				return n, err
-			}
-			progress(n)
+	if len(r.Keys) == 0 || slices.Contains(r.Keys, "") {
+		return n, invalid("give one key or more, and none that is empty")
+	}
+	events := convertAll(r.Keys, func(key string) store.NewEvent {
+		return store.NewEvent{Event: store.Event{Source: r.Source, Key: event.TypedKey(key), Origin: store.Import}}
+	})
+	defer store.Yield(ctx, time.Now())
+	outcomes, err := o.store.Accept(ctx, events...)
+	for _, outcome := range outcomes {
+		if outcome == store.Accepted {
+			n.New++
+		} else {
+			n.Known++
 		}
 	}
-	err = commit()
 	return n, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
@@ -156,11 +157,11 @@ func (w *world) wantKeys(want ...string) {
 	}
 }
 
-func (w *world) show(key string) (ops.Detail, []byte) {
+func (w *world) show(key string) (*api.EventDetail, []byte) {
 	w.t.Helper()
-	d, err := ops.New(w.store).Show(w.t.Context(), "sume", key)
+	d, err := ops.New(w.store).Event(w.t.Context(), api.EventRequest{Source: "sume", Key: key})
 	w.check(err)
-	body, err := ops.New(w.store).Body(w.t.Context(), "sume", key, nil)
+	body, err := ops.New(w.store).Body(w.t.Context(), api.BodyRequest{Source: "sume", Key: key})
 	w.check(err)
 	return d, body
 }

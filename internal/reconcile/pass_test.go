@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
@@ -29,8 +30,8 @@ func TestLostJobBecomesTheEventOfItsWebhook(t *testing.T) {
 	}
 	for event, runs := range map[string]int{sume.JobCompleted: 1, sume.JobFailed: 0, sume.JobCanceled: 0} {
 		d, body := w.show(event)
-		if d.Type != event || d.Origin != store.Reconcile || d.Labels["idempotency_key"] != "order-17" || len(d.Runs) != runs {
-			t.Errorf("the event is %+v", d.EventSummary)
+		if d.Type != event || d.Origin != api.OriginReconcile || d.Labels["idempotency_key"] != "order-17" || len(d.Runs) != runs {
+			t.Errorf("the event is %+v", d.Event)
 		}
 		got, err := sume.Parse(body)
 		if err != nil || got.Event != event || got.JobID != event || len(got.Payload.Artifacts) != runs || (got.Error == nil) != (got.Status == "OK") {

@@ -46,17 +46,17 @@ func (s *Server) localURL() string {
 
 func (s *Server) routeAdmin(ctx context.Context) error {
 	c := admin.Config{
-		Ops:       s.ops,
-		Inbox:     s.inbox,
-		Token:     s.config.Admin.Token,
-		AppTokens: func() []string { return s.current.Load().Admin.AppTokens },
-		URL:       s.adminURL,
-		Public:    s.config.Admin.Path != "",
-		Metrics:   s.metrics.Handler(),
-		Work:      s.inbox.WorkHandler(),
-		MaxWaits:  int(s.connections.Limit() * 3 / 4), // The rest are kept for deliveries.
-		Log:       s.log,
-		Local:     s.local,
+		Ops:        s.ops,
+		Operations: s.inbox.Operations(),
+		Token:      s.config.Admin.Token,
+		AppTokens:  func() []string { return s.current.Load().Admin.AppTokens },
+		URL:        s.adminURL,
+		Public:     s.config.Admin.Path != "",
+		Metrics:    s.metrics.Handler(),
+		Work:       s.inbox.WorkHandler(),
+		MaxWaits:   int(s.connections.Limit() * 3 / 4), // The rest are kept for deliveries.
+		Log:        s.log,
+		Local:      s.local,
 	}
 	guarded, err := admin.New(ctx, c)
 	if err != nil {

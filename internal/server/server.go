@@ -114,7 +114,6 @@ func (s *Server) Run(ctx context.Context) error {
 	defer stopMonitor()
 
 	g, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, s.ops.StopWaits)
 	g.Go(func() error { return s.inbox.Run(ctx) })
 	g.Go(func() error { return s.serve(ctx) })
 	g.Go(func() error { return s.awaitSuccessor(ctx) })

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 )
@@ -29,15 +30,15 @@ func refresh(t *testing.T, s *store.Store, e store.Event, wantChanged bool) {
 }
 
 // wantBodies checks the body of job_1, under "", and that of each of its conflicts.
-func wantBodies(t *testing.T, s *store.Store, want map[string]string) ops.Detail {
+func wantBodies(t *testing.T, s *store.Store, want map[string]string) *api.EventDetail {
 	t.Helper()
 	o := ops.New(s)
-	d, err := o.Show(t.Context(), "sume", "job_1")
+	d, err := o.Event(t.Context(), api.EventRequest{Source: "sume", Key: "job_1"})
 	check(t, err)
-	body, _ := o.Body(t.Context(), "sume", "job_1", nil)
+	body, _ := o.Body(t.Context(), api.BodyRequest{Source: "sume", Key: "job_1"})
 	got := map[string]string{"": string(body)}
 	for _, c := range d.Conflicts {
-		body, _ := o.Body(t.Context(), "sume", "job_1", &c.Type)
+		body, _ := o.Body(t.Context(), api.BodyRequest{Source: "sume", Key: "job_1", Conflict: &c.Type})
 		got[c.Type] = string(body)
 	}
 	if !maps.Equal(got, want) {
@@ -63,8 +64,8 @@ func refreshLosesNothing(t *testing.T, s *store.Store) {
 	refresh(t, s, present, false)
 	refresh(t, s, job(store.Reconcile, "completed", "newer"), true)
 	d := wantBodies(t, s, map[string]string{"": "newer", "failed": "first", "completed": "conflict", "completed~2": "present"})
-	if d.Type != "completed" || d.Origin != store.Webhook || d.Deliveries != 2 || !maps.Equal(d.Labels, first.Labels) {
-		t.Errorf("the event is %+v", d.EventSummary)
+	if d.Type != "completed" || d.Origin != api.OriginWebhook || d.Deliveries != 2 || !maps.Equal(d.Labels, first.Labels) {
+		t.Errorf("the event is %+v", d.Event)
 	}
 	if status, err := ops.New(s).Status(t.Context()); err != nil || status.Duplicates != 0 {
 		t.Errorf("there are %d duplicates, %v", status.Duplicates, err)
@@ -79,13 +80,13 @@ func refreshFillsInAnImportedKey(t *testing.T, s *store.Store) {
 	}
 	accept(t, s, job(store.Import, "", ""))
 	refresh(t, s, present, true)
-	if d := wantBodies(t, s, map[string]string{"": "present"}); d.Type != "completed" || d.Origin != store.Reconcile || len(d.Runs) != 0 {
-		t.Errorf("the event is %+v", d.EventSummary)
+	if d := wantBodies(t, s, map[string]string{"": "present"}); d.Type != "completed" || d.Origin != api.OriginReconcile || len(d.Runs) != 0 {
+		t.Errorf("the event is %+v", d.Event)
 	}
 	if _, err := s.Announce(t.Context(), store.Node{ID: "n", Flows: store.Flows{{Name: "f", Source: "sume", Events: []string{"completed"}, Steps: []string{"s"}}}}); err != nil {
 		t.Fatal(err)
 	}
-	report, err := ops.New(s).Apply(t.Context(), ops.Change{Verb: ops.Replay, Filter: ops.Filter{Flow: "f", Labels: present.Labels}})
+	report, err := ops.New(s).Replay(t.Context(), api.ChangeRequest{Filter: api.Filter{Flow: "f", Labels: present.Labels}, Yes: true})
 	if report.Runs != 1 {
 		t.Errorf("a replay by label gave %+v, %v", report, err)
 	}

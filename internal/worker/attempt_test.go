@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
@@ -93,7 +94,7 @@ func TestPermanentFailureIsDeadAtOnce(t *testing.T) {
 		forward, tell := newStep("forward", fail(&retry.Failure{Err: fmt.Errorf("posting: %w", gone), After: time.Second})), newStep("tell", succeed)
 		n.work(forward, tell)
 		n.accept(forward, keys("job", 10)...)
-		equal(t, "dead", n.status().Runs[store.Dead], 10)
+		equal(t, "dead", n.status().Runs[api.Dead], 10)
 		equal(t, "taken for an outage", n.status().Steps[0].Down, false)
 		pass(time.Minute)
 		n.wantAttempts("job0", "posting: gone")

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -52,7 +53,7 @@ func TestBackendDownForThreeHoursWith6000RunsWaiting(t *testing.T) {
 		}
 
 		s := n.status()
-		equal(t, "waiting", s.Runs[store.Waiting], int64(backlog))
+		equal(t, "waiting", s.Runs[api.Waiting], int64(backlog))
 		equal(t, "shown as down", s.Steps[1].Down, true)
 		probes, tried := forward.calls(), map[string]bool{}
 		for _, c := range probes {
@@ -69,7 +70,7 @@ func TestBackendDownForThreeHoursWith6000RunsWaiting(t *testing.T) {
 		between(t, "attempts in the second half of the first minute", len(forward.calls())-before, 30*rate-1, 30*rate+1)
 		s = n.status()
 		equal(t, "shown as down", s.Steps[1].Down, false)
-		equal(t, "dead", s.Runs[store.Dead], 0)
+		equal(t, "dead", s.Runs[api.Dead], 0)
 	})
 }
 
@@ -86,7 +87,7 @@ func TestWholeBacklogIsDueWhenTheTargetReturns(t *testing.T) {
 		n.work(s)
 		n.accept(s, keys("job", 10)...)
 		pass(time.Until(back) + time.Minute)
-		equal(t, "done", n.status().Runs[store.Done], 10)
+		equal(t, "done", n.status().Runs[api.Done], 10)
 	})
 }
 
@@ -112,7 +113,7 @@ func TestOnlyAnUnavailableTargetOpensTheBreaker(t *testing.T) {
 				n.work(s)
 				pass(time.Second)
 				equal(t, "attempts", len(s.calls()), len(goodBetweenBad))
-				equal(t, "done", n.status().Runs[store.Done], 500)
+				equal(t, "done", n.status().Runs[api.Done], 500)
 				equal(t, "shown as down", n.status().Steps[0].Down, false)
 			})
 		})
@@ -134,9 +135,9 @@ func TestBadJobsThatLookLikeAnOutageDoNotHideGoodOnes(t *testing.T) {
 				n.accept(s, c.backlog...)
 				n.work(s)
 				start := time.Now()
-				for n.status().Runs[store.Done] < c.good {
+				for n.status().Runs[api.Done] < c.good {
 					if time.Since(start) > 2*time.Minute {
-						t.Fatalf("%d of %d good jobs are done", n.status().Runs[store.Done], c.good)
+						t.Fatalf("%d of %d good jobs are done", n.status().Runs[api.Done], c.good)
 					}
 					pass(time.Second)
 				}
@@ -222,6 +223,6 @@ func TestTargetThatIsUnavailableForEveryFirstAttemptStillDrains(t *testing.T) {
 		n.work(s)
 		n.accept(s, keys("job", 100)...)
 		pass(2 * time.Minute)
-		equal(t, "done", n.status().Runs[store.Done], 100)
+		equal(t, "done", n.status().Runs[api.Done], 100)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
@@ -218,14 +219,14 @@ func (n *node) pause() {
 }
 func (n *node) resume() { n.exec(`DELETE FROM pauses`) }
 
-func (n *node) show(key string) ops.Detail {
+func (n *node) show(key string) *api.EventDetail {
 	n.t.Helper()
-	d, err := ops.New(n.Store).Show(n.t.Context(), "", key)
+	d, err := ops.New(n.Store).Event(n.t.Context(), api.EventRequest{Key: key})
 	check(n.t, err)
 	return d
 }
 
-func (n *node) status() ops.Status {
+func (n *node) status() api.Status {
 	n.t.Helper()
 	s, err := ops.New(n.Store).Status(n.t.Context())
 	check(n.t, err)
@@ -234,7 +235,7 @@ func (n *node) status() ops.Status {
 
 func (n *node) wantState(key string, want store.State) {
 	n.t.Helper()
-	if r := n.show(key).Runs[0]; r.State != want {
+	if r := n.show(key).Runs[0]; store.State(r.State) != want {
 		n.t.Fatalf("%s is %s at %s (%q), want %s", key, r.State, r.Step, r.Error, want)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -116,7 +118,7 @@ func TestPulledTaskIsRenewedAndFinishedOnAnyNode(t *testing.T) {
 		}
 		attempt := n.show("job").Attempts[1]
 		equal(t, "worker", attempt.Worker, "box")
-		equal(t, "duration", attempt.Duration(), 30*time.Second)
+		equal(t, "duration", attempt.DurationMS, 30_000)
 		equal(t, "worker of the next step", n.show("job").Attempts[2].Worker, "")
 		equal(t, "calls of Do", len(gpu.calls()), 0)
 
@@ -185,7 +187,7 @@ func TestTaskThatCrashesItsWorkersDiesAlone(t *testing.T) {
 		s := newPulledStep("gpu")
 		c := n.lend(s)
 		n.accept(s, "poison", "a", "b")
-		for n.status().Runs[store.Dead] == 0 {
+		for n.status().Runs[api.Dead] == 0 {
 			tasks := c.claim("box", 8, 25*time.Second)
 			pass(time.Millisecond)
 			crashes := false
@@ -199,13 +201,13 @@ func TestTaskThatCrashesItsWorkersDiesAlone(t *testing.T) {
 				}
 			}
 		}
-		if run := n.show("poison").Runs[0]; run.State != store.Dead || !strings.Contains(run.Error, "crash its worker") {
+		if run := n.show("poison").Runs[0]; run.State != api.Dead || !strings.Contains(run.Error, "crash its worker") {
 			t.Errorf("the run is %+v", run)
 		}
 		for _, task := range c.claim("box", 8, time.Second) {
 			check(t, c.done(task, `1`))
 		}
-		equal(t, "dead runs", n.status().Runs[store.Dead], 1)
+		equal(t, "dead runs", n.status().Runs[api.Dead], 1)
 	})
 }
 
@@ -259,7 +261,7 @@ func TestRunsSpendNoWindowWithoutAWorker(t *testing.T) {
 			n.wantState("job", store.Waiting)
 		}
 		// The waits after failures do count: 3 to 4 s each, and the last ends with the window.
-		for n.show("job").Runs[0].State != store.Dead {
+		for n.show("job").Runs[0].State != api.Dead {
 			check(t, c.fail(c.one("box"), errRefused))
 		}
 		between(t, "attempts", len(n.show("job").Attempts), 4, 6)
@@ -384,7 +386,7 @@ func TestConditionOfAPulledStepNeedsNoWorker(t *testing.T) {
 		pass(2 * time.Second)
 		n.wantState("plain", store.Done)
 		n.wantState("broken", store.Dead)
-		equal(t, "waiting", n.status().Runs[store.Waiting], 130)
+		equal(t, "waiting", n.status().Runs[api.Waiting], 130)
 		equal(t, "attempt", c.one("box").Attempts, 1)
 
 		// A claim that comes first passes over a run itself, and goes on to the next.
@@ -448,7 +450,7 @@ func TestStatusSaysWhenAWorkerLastAsked(t *testing.T) {
 		want := func(note string, noWorker bool) {
 			t.Helper()
 			status := n.status()
-			equal(t, "the step's note", status.Steps[0].WorkerNote(), note)
+			equal(t, "the step's note", words.Worker(status.Steps[0]), note)
 			equal(t, "no worker", status.Steps[0].NoWorker, noWorker)
 			equal(t, "a note of it", strings.Contains(strings.Join(status.Notes, ""), "no worker"), noWorker)
 		}

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
 )
@@ -21,7 +22,7 @@ func TestResultThatCannotCommitIsKeptAndNothingIsClaimed(t *testing.T) {
 
 		n.disk.noResults.Store(false)
 		pass(5 * time.Second)
-		equal(t, "done", n.status().Runs[store.Done], 3)
+		equal(t, "done", n.status().Runs[api.Done], 3)
 		equal(t, "emails", len(email.calls()), 3)
 		n.wantAttempts("first", "", "")
 	})
@@ -40,7 +41,7 @@ func TestStepWaitsWhenItsResultsPileUp(t *testing.T) {
 
 		n.exec(`DROP TRIGGER no_results`)
 		pass(5 * time.Second)
-		equal(t, "done", n.status().Runs[store.Done], jobs)
+		equal(t, "done", n.status().Runs[api.Done], jobs)
 		equal(t, "calls", len(email.calls()), jobs)
 	})
 }

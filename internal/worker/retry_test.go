@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -18,7 +19,7 @@ func TestRetriesDoubleUntilTheWindowEndsInDead(t *testing.T) {
 
 		// Each wait is read from the store, where the slow poll cannot blur it.
 		start, full, jittered := time.Now(), s.Retry.First, 0
-		for run := n.show("job").Runs[0]; run.State != store.Dead; run = n.show("job").Runs[0] {
+		for run := n.show("job").Runs[0]; run.State != api.Dead; run = n.show("job").Runs[0] {
 			calls := s.calls()
 			wait := run.DueAt.Sub(calls[len(calls)-1].at)
 			left := start.Add(s.Retry.For).Sub(calls[len(calls)-1].at)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -149,8 +150,8 @@ func (s *schedule) heal() {
 		equal(s.t, "runs of "+key, len(runs), 1)
 		switch kind, state := kindOf(key), runs[0].State; {
 		case kind.canSucceed():
-			equal(s.t, "state of "+key, state, store.Done)
-		case state == store.Done || state == store.Dead && kind != doomed:
+			equal(s.t, "state of "+key, state, api.Done)
+		case state == api.Done || state == api.Dead && kind != doomed:
 			s.t.Errorf("%s is %s", key, state)
 		}
 	}

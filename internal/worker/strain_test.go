@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -39,7 +40,7 @@ func TestRunWhoseEventIsDamagedDiesByNameAndTheRestGoOn(t *testing.T) {
 				n.work(s)
 				pass(time.Second)
 				equal(t, "calls", len(s.calls()), 2)
-				equal(t, "dead", n.status().Runs[store.Dead], 1)
+				equal(t, "dead", n.status().Runs[api.Dead], 1)
 
 				var cause string
 				check(t, n.disk.Read(t.Context(), func(tx store.Tx) error {

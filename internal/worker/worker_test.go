@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
 )
@@ -23,7 +24,7 @@ func TestStepsRunInOrderAndSeeEarlierOutputs(t *testing.T) {
 		equal(t, "outputs that the first step saw", len(save.calls()[0].Outputs), 0)
 		equal(t, "outputs that the last step saw", fmt.Sprintf("%s", tell.calls()[0].Outputs), `map[forward:"forward" save:"save"]`)
 		equal(t, "the last step's attempt", tell.calls()[0].Progress, store.Progress{Attempts: 1})
-		equal(t, "the first attempt's duration", n.show("job").Attempts[0].Duration(), time.Second)
+		equal(t, "the first attempt's duration", n.show("job").Attempts[0].DurationMS, 1000)
 	})
 }
 
@@ -34,7 +35,7 @@ func TestNewWorkDoesNotWaitForThePoll(t *testing.T) {
 		for range 3 { // No time passes, so only a wake-up can move a run.
 			n.accept(save, keys(fmt.Sprint(len(tell.calls()), "-"), 20)...)
 		}
-		equal(t, "done", n.status().Runs[store.Done], 60)
+		equal(t, "done", n.status().Runs[api.Done], 60)
 	})
 }
 
@@ -55,7 +56,7 @@ func TestTwoNodesDoEachStepOnce(t *testing.T) {
 		n.work(save, tell)
 		n.another().work(save, tell)
 		pass(5 * time.Second) // One node alone would need eight.
-		equal(t, "done", n.status().Runs[store.Done], 64)
+		equal(t, "done", n.status().Runs[api.Done], 64)
 		equal(t, "calls", len(save.calls())+len(tell.calls()), 2*64)
 	})
 }
@@ -123,7 +124,7 @@ func TestShutdownLetsStepsFinishAndStartsNoMore(t *testing.T) {
 		equal(t, "shutdown took", time.Since(start), grace/2)
 		equal(t, "calls", len(save.calls())+len(tell.calls()), 1)
 		n.wantAttempts(save.calls()[0].Event.Key, "")
-		equal(t, "waiting", n.status().Runs[store.Waiting], 2)
+		equal(t, "waiting", n.status().Runs[api.Waiting], 2)
 		equal(t, "live nodes", n.status().Nodes, 0)
 	})
 }

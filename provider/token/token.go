@@ -18,6 +18,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/sender"
 	"github.com/hookonce/hookonce/internal/setting"
+	"github.com/hookonce/hookonce/internal/wire"
 )
 
 // Provider is the [hookonce.Provider] for such a sender. Its secret is any long,
@@ -84,7 +85,7 @@ func tokensInURL(u *url.URL) (tokens []string) {
 func tokensInHeader(values []string) (tokens []string) {
 	for _, value := range values {
 		tokens = append(tokens, value)
-		if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") {
+		if token, ok := wire.Bearer(value); ok {
 			tokens = append(tokens, token)
 		}
 	}

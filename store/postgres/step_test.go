@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/provider/sume"
@@ -20,7 +21,7 @@ import (
 
 // credit runs one event through a step that adds a row and then calls after. It
 // returns the event once the step's attempts have been recorded that many times.
-func credit(t *testing.T, url string, attempts int, after func(context.Context, pgx.Tx, *hookonce.Attempt, ops.Ops) error) (*pgxpool.Pool, ops.Detail) {
+func credit(t *testing.T, url string, attempts int, after func(context.Context, pgx.Tx, *hookonce.Attempt, ops.Ops) error) (*pgxpool.Pool, *api.EventDetail) {
 	pool := connect(t, url)
 	must(pool.Exec(t.Context(), `CREATE TABLE credits (attempt int)`))
 	s := must(postgres.New(t.Context(), pool))
@@ -46,7 +47,7 @@ func credit(t *testing.T, url string, attempts int, after func(context.Context, 
 
 	must(store.Unwrap(s).Accept(ctx, offer("a")))
 	for {
-		if d := must(o.Show(ctx, "", "a")); len(d.Attempts) == attempts {
+		if d := must(o.Event(ctx, api.EventRequest{Key: "a"})); len(d.Attempts) == attempts {
 			return pool, d
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -68,17 +69,17 @@ func stepCommitsWithItsCompletion(t *testing.T, url string) {
 	if got := query[string](t, pool, `SELECT array_agg(attempt)::text FROM credits`); got != "{4}" {
 		t.Errorf("the writes of attempts %s took effect; want {4}", got)
 	}
-	if run := d.Runs[0]; run.State != store.Done || string(run.Outputs["credit"]) != `"credited"` {
+	if run := d.Runs[0]; run.State != api.Done || string(run.Outputs["credit"]) != `"credited"` {
 		t.Errorf("the run is %+v", run)
 	}
 }
 
 func stepThatLostItsRunWritesNothing(t *testing.T, url string) {
 	pool, d := credit(t, url, 1, func(ctx context.Context, _ pgx.Tx, _ *hookonce.Attempt, o ops.Ops) error {
-		_, err := o.Apply(ctx, ops.Change{Verb: ops.Skip})
+		_, err := o.Skip(ctx, api.ChangeRequest{Yes: true})
 		return err
 	})
-	if n := query[int](t, pool, `SELECT count(*) FROM credits`); n != 0 || d.Runs[0].State != store.Skipped {
+	if n := query[int](t, pool, `SELECT count(*) FROM credits`); n != 0 || d.Runs[0].State != api.Skipped {
 		t.Errorf("%d writes took effect, and the run is %+v", n, d.Runs[0])
 	}
 }

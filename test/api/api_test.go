@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "record additions to the API in api.txt"
 // public loads the packages that other modules can use.
 func public(t *testing.T, mode packages.LoadMode) []*packages.Package {
 	t.Helper()
-	all, err := packages.Load(&packages.Config{Mode: mode | packages.NeedName}, module, module+"/action/...", module+"/provider/...", module+"/store/...")
+	all, err := packages.Load(&packages.Config{Mode: mode | packages.NeedName}, module, module+"/api", module+"/action/...", module+"/provider/...", module+"/store/...")
 	if err != nil || len(all) == 0 || packages.PrintErrors(all) > 0 {
 		t.Fatalf("loading the packages: %v", err)
 	}
@@ -117,7 +117,7 @@ func spell(t types.Type) string {
 }
 
 func TestRootPackageBringsNoDriverOrSDK(t *testing.T) {
-	allowed := []string{"github.com/tidwall/", "github.com/dustin/go-humanize", "golang.org/x/time/", module + "/internal/"}
+	allowed := []string{"github.com/tidwall/", "github.com/dustin/go-humanize", "golang.org/x/time/", module + "/api", module + "/internal/"}
 	root := slices.DeleteFunc(public(t, packages.NeedImports|packages.NeedDeps|packages.NeedModule), func(p *packages.Package) bool { return p.PkgPath != module })
 	packages.Visit(root, nil, func(p *packages.Package) {
 		isAllowed := slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(p.PkgPath, prefix) })
@@ -128,7 +128,7 @@ func TestRootPackageBringsNoDriverOrSDK(t *testing.T) {
 }
 
 func TestLibraryDoesNotDependOnTheBinary(t *testing.T) {
-	binary := regexp.MustCompile(`^` + module + `/(cmd|test|internal/(cli|config$|ops|server|testbed))\b`)
+	binary := regexp.MustCompile(`^` + module + `/(cmd|test|internal/(cli|config$|server|testbed))\b`)
 	packages.Visit(public(t, packages.NeedImports|packages.NeedDeps), nil, func(p *packages.Package) {
 		if binary.MatchString(p.PkgPath) {
 			t.Errorf("a public package depends on %s", p.PkgPath)

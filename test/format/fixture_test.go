@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
@@ -109,10 +110,10 @@ func populate(t *testing.T, s *store.Store) {
 	finish(toTell("replayed"), done, "")
 	finish(toTell("dead"), store.AttemptDead, "gone")
 	toTell("skipped")
-	must(o.Apply(ctx, ops.Change{Verb: ops.Skip, Filter: ops.Filter{Keys: []string{"skipped"}}}))
+	must(o.Skip(ctx, api.ChangeRequest{Filter: api.Filter{Keys: []string{"skipped"}}}))
 	finish(toTell("waiting"), store.AttemptFailed, "down")
 	toTell("running")
-	must(o.Apply(ctx, ops.Change{Verb: ops.Replay, Filter: ops.Filter{Keys: []string{"replayed"}, Flow: "deliver"}}))
+	must(o.Replay(ctx, api.ChangeRequest{Filter: api.Filter{Keys: []string{"replayed"}, Flow: "deliver"}}))
 
 	conflict, reconciled := delivered("done"), delivered("reconciled")
 	conflict.Type, conflict.Body, reconciled.Origin = "job.failed", []byte("the other body"), store.Reconcile

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
@@ -83,9 +84,9 @@ func populateFormat2(t *testing.T, s *store.Store) {
 	check(s.RecordContact(ctx, upscale, "gpu-1", time.Hour))
 
 	must(s.Accept(ctx, ordered("erased", "eve")))
-	must(o.Erase(ctx, must(o.PlanErasure(ctx, ops.Filter{Keys: []string{"erased"}}))))
+	must(o.Erase(ctx, api.EraseRequest{Filter: api.Filter{Keys: []string{"erased"}}}))
 
-	counted := must(o.Count(ctx, ops.Change{Verb: ops.Retry, Filter: ops.Filter{Keys: []string{"blocking"}}}))
+	counted := must(o.CountChange(ctx, api.CountRequest{Verb: api.Retry, Filter: api.Filter{Keys: []string{"blocking"}}}))
 	check(o.SetSetting(ctx, "counted", counted.ID))
 	must(s.SpendTicket(ctx, "a used link", time.Now().Add(century)))
 
@@ -99,15 +100,30 @@ func populateFormat2(t *testing.T, s *store.Store) {
 
 // A format2View is what an operator can see of the rows that came with format 2.
 type format2View struct {
-	Events       map[string]ops.Detail
-	Expectations map[string]ops.Expectation
-	ByLabel      ops.ExpectationPage
-	ByType       ops.Page
-	Problems     []ops.Problem
-	History      []store.PastChange
-	Counted      []store.ListedRun
+	Events       map[string]*api.EventDetail
+	Expectations map[string]api.Expectation
+	ByLabel      api.ExpectationPage
+	ByType       api.EventPage
+	Problems     []api.Problem
+	History      []pastChange
+	Counted      []listedRun
 	LinkIsSpent  bool
 }
+
+// The fixture's view has these two under the names of their Go fields.
+type (
+	pastChange struct {
+		Flow, Change string
+		At           time.Time
+		Verb         api.Verb
+		Step         string
+		Outputs      map[string]json.RawMessage
+	}
+	listedRun struct {
+		Source, Key, Flow, Step string
+		State                   api.State
+	}
+)
 
 // lookAtFormat2 returns nil for a fixture of an earlier format.
 func lookAtFormat2(ctx context.Context, o ops.Ops) *format2View {
@@ -115,18 +131,22 @@ func lookAtFormat2(ctx context.Context, o ops.Ops) *format2View {
 	if change == "" {
 		return nil
 	}
-	v := &format2View{Events: map[string]ops.Detail{}, Expectations: map[string]ops.Expectation{}}
+	v := &format2View{Events: map[string]*api.EventDetail{}, Expectations: map[string]api.Expectation{}}
 	for _, key := range []string{"delayed", "blocking", "held", "awaiting", "lent", "erased"} {
-		v.Events[key] = must(o.Show(ctx, "studio", key))
+		v.Events[key] = must(o.Event(ctx, api.EventRequest{Source: "studio", Key: key}))
 	}
 	for _, id := range []string{"open", "overdue", "delayed"} {
-		v.Expectations[id] = must(o.Expectation(ctx, "studio", id))
+		v.Expectations[id] = must(o.Expectation(ctx, api.Job{Source: "studio", ID: id}))
 	}
-	v.ByLabel = must(o.Expectations(ctx, ops.ExpectationFilter{Labels: map[string]string{"expected": "open"}}, ""))
-	v.ByType = must(o.List(ctx, ops.Filter{Type: "job.completed"}, ""))
-	v.Problems = must(o.Problems(ctx))
-	v.History = must(o.Story(ctx, "sume", "replayed")).History
-	v.Counted = must(o.Counted(ctx, change)).Listed
+	v.ByLabel = must(o.Expectations(ctx, api.ListRequest{Filter: api.Filter{Labels: map[string]string{"expected": "open"}}}))
+	v.ByType = must(o.Events(ctx, api.ListRequest{Filter: api.Filter{Type: "job.completed"}}))
+	v.Problems = must(o.Problems(ctx)).Problems
+	for _, c := range must(o.Story(ctx, api.StoryRequest{Source: "sume", Key: "replayed"})).History {
+		v.History = append(v.History, pastChange(c))
+	}
+	for _, run := range must(o.Change(ctx, api.ChangeID{ID: change})).Listed {
+		v.Counted = append(v.Counted, listedRun(run))
+	}
 	v.LinkIsSpent = must(o.IsSpent(ctx, "a used link"))
 	return v
 }

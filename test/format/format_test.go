@@ -21,6 +21,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/testbed"
@@ -94,28 +95,28 @@ func gunzip(path string) []byte {
 
 // A view is what an operator can see of the fixture.
 type view struct {
-	Status   ops.Status
-	Events   map[string]ops.Detail
+	Status   api.Status
+	Events   map[string]*api.EventDetail
 	Bodies   map[string][]byte
 	Conflict []byte
-	ByLabel  ops.Page
+	ByLabel  api.EventPage
 	Setting  string
-	Refused  []ops.Rejection
+	Refused  []api.Rejection
 	Format2  *format2View
 }
 
 func look(ctx context.Context, o ops.Ops) view {
-	v := view{Events: map[string]ops.Detail{}, Bodies: map[string][]byte{}}
+	v := view{Events: map[string]*api.EventDetail{}, Bodies: map[string][]byte{}}
 	v.Status = must(o.Status(ctx))
 	for _, key := range []string{"done", "waiting", "running", "dead", "skipped", "replayed", "reconciled", "pruned", "a\x00b", "old_0", "old_16999"} {
-		v.Events[key] = must(o.Show(ctx, "sume", key))
+		v.Events[key] = must(o.Event(ctx, api.EventRequest{Source: "sume", Key: key}))
 		if v.Events[key].HasBody {
-			v.Bodies[key] = must(o.Body(ctx, "sume", key, nil))
+			v.Bodies[key] = must(o.Body(ctx, api.BodyRequest{Source: "sume", Key: key}))
 		}
 	}
-	v.Conflict = must(o.Body(ctx, "sume", "done", new("job.failed")))
-	v.ByLabel = must(o.List(ctx, ops.Filter{Labels: map[string]string{"order": "waiting"}}, ""))
-	v.Setting, v.Refused = must(o.Setting(ctx, "fixture")), must(o.Rejections(ctx))
+	v.Conflict = must(o.Body(ctx, api.BodyRequest{Source: "sume", Key: "done", Conflict: new("job.failed")}))
+	v.ByLabel = must(o.Events(ctx, api.ListRequest{Filter: api.Filter{Labels: map[string]string{"order": "waiting"}}}))
+	v.Setting, v.Refused = must(o.Setting(ctx, "fixture")), must(o.Rejections(ctx)).Rejections
 	v.Format2 = lookAtFormat2(ctx, o)
 	return v
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/sender"
 	"github.com/hookonce/hookonce/internal/store"
@@ -117,9 +118,9 @@ func (in *inbox) deliver(d hookonce.Delivery) string {
 }
 
 // events returns what is stored, newest first, which must be n events.
-func (in *inbox) events(n int) []ops.Event {
+func (in *inbox) events(n int) []api.Event {
 	in.t.Helper()
-	page, err := in.ops.List(in.t.Context(), ops.Filter{}, "")
+	page, err := in.ops.Events(in.t.Context(), api.ListRequest{})
 	if err != nil || len(page.Events) != n {
 		in.t.Fatalf("got %+v, %v; want %d events", page.Events, err, n)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/provider/elevenlabs"
 	"github.com/hookonce/hookonce/provider/replicate"
@@ -38,7 +39,7 @@ func TestOnlyAFinalStatusMeetsTheExpectationOfAJob(t *testing.T) {
 			want store.ExpectationState
 		}{{tt.ongoing, store.Open}, {tt.final, store.Met}} {
 			in.deliver(delivery(step.body, "Webhook-Id", "msg_1"))
-			if got, err := in.ops.Expectation(t.Context(), "source", "j1"); got.State != step.want || err != nil {
+			if got, err := in.ops.Expectation(t.Context(), api.Job{Source: "source", ID: "j1"}); store.ExpectationState(got.State) != step.want || err != nil {
 				t.Errorf("after %s the expectation is %s, %v; want %s", step.body, got.State, err, step.want)
 			}
 		}

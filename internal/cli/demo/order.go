@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/cli/demo/stage"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
 )
@@ -45,7 +45,7 @@ func (s story) place(ctx context.Context, order int, within time.Duration) (job 
 	if err != nil {
 		return "", err
 	}
-	_, _, err = s.Ops.Expect(ctx, ops.ExpectRequest{
+	_, err = s.Ops.Expect(ctx, api.ExpectRequest{
 		Source:  "sume",
 		ID:      job,
 		Context: fmt.Appendf(nil, `{"email": %q}`, customerOf(order)),

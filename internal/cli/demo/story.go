@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/cli/demo/stage"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/units"
 )
@@ -57,12 +57,12 @@ func (s story) tell(ctx context.Context) error {
 }
 
 // follow places an order, and returns its job's event once the work is done or dead.
-func (s story) follow(ctx context.Context, order int, within time.Duration) (*ops.Detail, error) {
+func (s story) follow(ctx context.Context, order int, within time.Duration) (*api.EventDetail, error) {
 	job, err := s.place(ctx, order, within)
 	if err != nil {
 		return nil, err
 	}
-	return s.Ops.Wait(ctx, ops.WaitRequest{Source: "sume", Key: job, Timeout: ops.MaxWait})
+	return s.Ops.Event(ctx, api.EventRequest{Source: "sume", Key: job, Wait: api.MaxWait})
 }
 
 func (s story) usual(ctx context.Context) error {
@@ -75,7 +75,7 @@ func (s story) usual(ctx context.Context) error {
 			return err
 		}
 	}
-	repeated, err := s.Ops.Show(ctx, "sume", d.Key)
+	repeated, err := s.Ops.Event(ctx, api.EventRequest{Source: "sume", Key: d.Key})
 	if err != nil {
 		return err
 	}

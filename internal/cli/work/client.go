@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/httpclient"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker/pull"
@@ -167,9 +168,9 @@ func (c *client) post(ctx context.Context, verb string, request any, wait time.D
 	case reply.StatusCode/100 == 2:
 		return nil, errNotHookonce
 	}
-	var said pull.Refusal
+	var said api.Error
 	_ = json.Unmarshal(answer, &said)
-	return nil, &refusal{status: reply.StatusCode, why: said.Error}
+	return nil, &refusal{status: reply.StatusCode, why: said.Message}
 }
 
 // maxAnswer is far above the largest answer, which has a body of the largest size, and has it twice.

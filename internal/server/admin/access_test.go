@@ -29,8 +29,8 @@ func TestNothingIsSeenOrChangedWithoutTheToken(t *testing.T) {
 		nil, {"Authorization", "Bearer "}, {"Authorization", bearer + "x"}, {"Authorization", token},
 		{"Cookie", name + "=" + token}, {"Cookie", name + "=" + ticket}, {"Cookie", name + "=99999999999."},
 	} {
-		for call := range (api{}).endpoints() {
-			f.want(http.StatusUnauthorized, call, `{"yes":true}`, headers...)
+		for _, route := range Routes() {
+			f.want(http.StatusUnauthorized, callOf(route), `{"yes":true}`, headers...)
 		}
 		for _, call := range []string{"GET /", "GET /events", "GET /event?key=job_1", "GET /body?key=job_1", "GET /rejections", "POST /change?verb=skip", "POST /pause", "GET /flows", "GET /expected", "GET /file", "GET /output", "POST /retry", "POST /ask"} {
 			if to := f.want(http.StatusSeeOther, call, "", headers...).Header().Get("Location"); !strings.HasPrefix(to, "login?") {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/server/console"
@@ -28,12 +28,13 @@ const (
 
 // Config describes the admin listener's guarded routes.
 type Config struct {
+	// Operations is what the routes and the console stand on.
+	Operations api.Operations
+	// Ops keeps the generated token, and the login links and sessions that have ended.
 	Ops ops.Ops
-	// Inbox takes what the application publishes and expects.
-	Inbox *hookonce.Inbox
 	// Token is HOOKONCE_ADMIN_TOKEN. If it is empty, one is generated and kept in the store.
 	Token string
-	// AppTokens returns the tokens that open [appRoutes], as they are now. It may be nil.
+	// AppTokens returns the tokens that open the routes for applications, as they are now. It may be nil.
 	AppTokens func() []string
 	// Local returns what the console needs of the configuration, as it is now. It may be nil.
 	Local func() console.Local
@@ -69,12 +70,13 @@ func New(ctx context.Context, c Config) (http.Handler, error) {
 	mux.HandleFunc("GET /login", g.logIn)
 	mux.HandleFunc("POST /login", g.logIn)
 	mux.HandleFunc("POST /logout", g.logOut)
-	a := api{ops: c.Ops, inbox: c.Inbox, waits: make(chan struct{}, c.MaxWaits)}
-	mux.Handle("/api/", g.admitApps(a, g.protect(a.routes(), askForToken)))
-	mux.Handle("/", g.protect(console.New(c.Ops, c.Local), g.refusePage))
+	server := apiServer{ops: c.Operations, waits: make(chan struct{}, c.MaxWaits)}
+	forAdmins, forApps := server.handlers()
+	mux.Handle("/api/", g.admitApps(forApps, g.protect(forAdmins, askForToken)))
+	mux.Handle("/", g.protect(console.New(c.Operations, c.Local), g.refusePage))
 	if c.Work != nil {
 		mux.Handle("/api/v1/work/", c.Work)
-		mux.Handle("POST /api/v1/work/{flow}/{step}/claim", a.limitClaims(c.Work))
+		mux.Handle("POST /api/v1/work/{flow}/{step}/claim", server.limitClaims(c.Work))
 	}
 	if c.Public {
 		mux.Handle("GET /metrics", g.protect(c.Metrics, askForToken))
@@ -90,16 +92,14 @@ func New(ctx context.Context, c Config) (http.Handler, error) {
 
 func askForToken(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("WWW-Authenticate", "Bearer")
-	writeJSON(w, http.StatusUnauthorized, errorResponse{
-		Error: "send the token as Authorization: Bearer; hookonce console --token prints a generated one",
-	})
+	writeError(w, api.ErrUnauthorized.Errorf(
+		"send the token as Authorization: Bearer; hookonce console --token prints a generated one"))
 }
 
 // refusePage sends a person to the login. A wrong token on the public listener is refused
 // as it is by the API, so that the pages are no way round the throttle.
 func (g *guard) refusePage(w http.ResponseWriter, r *http.Request) {
-	scheme, _, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if g.Public && strings.EqualFold(scheme, "Bearer") {
+	if _, isBearer := bearerToken(r); isBearer && g.Public {
 		askForToken(w, r)
 	} else {
 		redirectToLogin(w, r)

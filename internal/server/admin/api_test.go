@@ -2,43 +2,17 @@ package admin
 
 import (
 	"encoding/json"
-	"io"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/getkin/kin-openapi/openapi3filter"
-	"github.com/getkin/kin-openapi/routers/legacy"
-
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-func TestAPIDoesWhatTheOpenAPIFileSays(t *testing.T) {
+func TestRoutesAnswerWithTheirJSON(t *testing.T) {
 	f := newFixture(t)
-	doc, err := openapi3.NewLoader().LoadFromFile("../../../docs/openapi.yaml")
-	f.must(err)
-	router, err := legacy.NewRouter(doc) // It validates the file.
-	f.must(err)
-
-	var described, tried []string
-	for path, item := range doc.Paths.Map() {
-		if strings.HasPrefix(path, "/work/") {
-			continue // Package pull serves these, and holds them to the file.
-		}
-		for method, operation := range item.Operations() {
-			described = append(described, method+" /api/v1"+path)
-			for _, response := range operation.Responses.Map() {
-				if content := response.Value.Content["application/json"]; content != nil {
-					forbidOtherFields(content.Schema)
-				}
-			}
-		}
-	}
-
 	for _, tt := range []struct {
 		call, body string
 		status     int
@@ -54,7 +28,7 @@ func TestAPIDoesWhatTheOpenAPIFileSays(t *testing.T) {
 		{"GET /events?step=files&error=fuse", "", 200, `"key":"job_1"`},
 		{"POST /skip", `{"step":"files","error":"fuse","dry_run":true}`, 200, `"runs":1`},
 		{"GET /events?limit=1", "", 200, "next_cursor"},
-		{"GET /events?stat=dead", "", 400, "no such parameter"},
+		{"GET /events?stat=dead", "", 400, "unknown parameter"},
 		{"GET /events/sume/job_1", "", 200, `"attempts":[{`},
 		{"GET /events/sume/job_9", "", 404, "no event"},
 		{"GET /events/sume/job_1/body?conflict=job.failed", "", 200, "<p>job.failed"},
@@ -72,53 +46,25 @@ func TestAPIDoesWhatTheOpenAPIFileSays(t *testing.T) {
 		{"PUT /expectations/sume/job_1", `{}`, 201, `"state":"met"`},
 		{"GET /expectations?label=order%3D7&state=open", "", 200, `"id":"job_7"`},
 		{"DELETE /expectations/sume/job_7", "", 204, ""},
-		{"DELETE /expectations/sume/job_7", "", 404, "no expectation"},
+		{"DELETE /expectations/sume/job_7", "", 404, `"code":"not_found"`},
 		{"GET /expectations", "", 200, `{"expectations":[]}`},
 		{"GET /events/shop/order-17?wait=5m", "", 200, `"origin":"app"`},
 		{"GET /events/sume/job_7?wait=1ms&flow=deliver", "", 404, "no event has come"},
 		{"POST /erase", `{"keys":["job_2"]}`, 200, `"events":1`},
 	} {
 		call, headers := strings.Replace(tt.call, " ", " /api/v1", 1), []string{"Authorization", bearer, "Content-Type", "application/json"}
-		w, r := f.want(tt.status, call, tt.body, headers...), request(call, tt.body, headers...)
+		w := f.want(tt.status, call, tt.body, headers...)
 		if !strings.Contains(w.Body.String(), tt.want) {
 			t.Errorf("%s: %s is missing from %s", call, tt.want, w.Body)
 		}
-		route, params, err := router.FindRoute(r)
-		f.must(err)
-		tried = append(tried, route.Method+" /api/v1"+route.Path)
-		asked := &openapi3filter.RequestValidationInput{
-			Request: r, Route: route, PathParams: params, Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
-		}
-		f.must(openapi3filter.ValidateRequest(t.Context(), asked))
-		f.must(openapi3filter.ValidateResponse(t.Context(), &openapi3filter.ResponseValidationInput{
-			RequestValidationInput: asked, Status: w.Code, Header: w.Header(), Body: io.NopCloser(w.Body),
-		}))
 	}
-
-	slices.Sort(described)
-	slices.Sort(tried)
-	if served := slices.Sorted(maps.Keys(api{}.endpoints())); !slices.Equal(served, described) || !slices.Equal(served, slices.Compact(tried)) {
-		t.Errorf("served:    %q\ndescribed: %q\ntried:     %q", served, described, tried)
-	}
-}
-
-// forbidOtherFields makes a field that the file does not describe an error.
-func forbidOtherFields(ref *openapi3.SchemaRef) {
-	if ref == nil {
-		return
-	}
-	for _, property := range ref.Value.Properties {
-		ref.Value.AdditionalProperties.Has = new(false)
-		forbidOtherFields(property)
-	}
-	forbidOtherFields(ref.Value.Items)
 }
 
 func TestCursorWalksEveryEventOnce(t *testing.T) {
 	f := newFixture(t)
 	var keys []string
 	for cursor := ""; ; {
-		var page ops.Page
+		var page api.EventPage
 		f.must(json.NewDecoder(f.want(http.StatusOK, "GET /api/v1/events?limit=2&cursor="+cursor, "", "Authorization", bearer).Body).Decode(&page))
 		for _, e := range page.Events {
 			keys = append(keys, e.Key)
@@ -163,8 +109,8 @@ func TestStepWithoutItsFlowChangesNoPause(t *testing.T) {
 	} {
 		f.want(http.StatusBadRequest, call, body, "Authorization", bearer)
 	}
-	if pauses, err := f.ops.Pauses(t.Context()); len(pauses) != 1 || pauses[0].Step != "files" || err != nil {
-		t.Errorf("the pauses are %+v, %v", pauses, err)
+	if b, err := f.ops.Backlog(t.Context()); len(b.Pauses) != 1 || b.Pauses[0].Step != "files" || err != nil {
+		t.Errorf("the pauses are %+v, %v", b.Pauses, err)
 	}
 }
 

@@ -7,9 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/getkin/kin-openapi/openapi3"
-
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -17,18 +15,17 @@ var asApp = []string{"Authorization", "Bearer " + appToken}
 
 func TestAppTokenOpensItsRoutesAndNothingElse(t *testing.T) {
 	f := newFixture(t)
-	doc, err := openapi3.NewLoader().LoadFromFile("../../../docs/openapi.yaml")
-	f.must(err)
-	for call := range (api{}).endpoints() {
-		method, path, _ := strings.Cut(call, " /api/v1")
-		security := doc.Paths.Find(path).GetOperation(method).Security
-		isPromised := security != nil && slices.ContainsFunc(*security, func(way openapi3.SecurityRequirement) bool {
-			return way["app_token"] != nil
-		})
+	promised := []string{
+		"PUT /expectations/{source}/{id}", "DELETE /expectations/{source}/{id}",
+		"POST /events", "GET /events/{source}/{key}", "GET /events/{source}/{key}/body",
+	}
+	for _, route := range Routes() {
+		call := callOf(route)
+		isPromised := slices.Contains(promised, route.Pattern)
 		w := httptest.NewRecorder()
 		f.handler.ServeHTTP(w, request(call, `{"yes":true}`, asApp...))
 		if isPromised == (w.Code == http.StatusForbidden) {
-			t.Errorf("%s gives %d, and the OpenAPI file says that an app token opens it: %v", call, w.Code, isPromised)
+			t.Errorf("%s gives %d, and the manual says that an app token opens it: %v", call, w.Code, isPromised)
 		}
 	}
 	for _, call := range []string{"GET /", "GET /event?key=job_1", "POST /change?verb=skip", "POST /pause"} {
@@ -60,7 +57,7 @@ func TestOnlyTheApplicationsSourceTakesPublishedEvents(t *testing.T) {
 		}
 	}
 	f.want(http.StatusRequestEntityTooLarge, "POST /api/v1/events", `{"body":"`+strings.Repeat("x", maxRequestBody)+`"}`, asApp...)
-	if page, err := f.ops.List(t.Context(), ops.Filter{Limit: 50}, ""); err != nil || len(page.Events) != 3 {
+	if page, err := f.ops.Events(t.Context(), api.ListRequest{Filter: api.Filter{Limit: 50}}); err != nil || len(page.Events) != 3 {
 		t.Errorf("the store has %d events, %v; want the fixture's three", len(page.Events), err)
 	}
 

@@ -9,18 +9,17 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/hookonce/hookonce/api"
 )
 
 // detachAbove is how many requests wait in the ordinary way, and can use their connections again.
 const detachAbove = 64
 
-// A slowAnswer is an endpoint's way to say that its JSON may take minutes to come.
-type slowAnswer func(context.Context) (any, error)
-
 // detach takes a request's connection from the server, to send the answer when it comes and
 // then close. That frees the server's buffers and its goroutine's grown stack, which are
 // most of what a wait costs. It reports false if the connection cannot be taken, as with HTTP/2.
-func detach(w http.ResponseWriter, r *http.Request, slow slowAnswer) bool {
+func detach(w http.ResponseWriter, r *http.Request, wait func(context.Context) (*api.EventDetail, error)) bool {
 	if r.Method != http.MethodGet {
 		return false
 	}
@@ -36,8 +35,9 @@ func detach(w http.ResponseWriter, r *http.Request, slow slowAnswer) bool {
 	}()
 	go func() {
 		defer conn.Close()
-		if answer, err := slow(ctx); err != nil {
-			sendJSON(conn, header, statusOf(err), errorResponse{Error: err.Error()})
+		if answer, err := wait(ctx); err != nil {
+			code := api.CodeOf(err)
+			sendJSON(conn, header, code.HTTPStatus(), api.Error{Message: err.Error(), Code: code})
 		} else {
 			sendJSON(conn, header, http.StatusOK, answer)
 		}

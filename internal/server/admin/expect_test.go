@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/expect"
-	"github.com/hookonce/hookonce/internal/ops"
 )
 
 func TestBadExpectationIsRefusedWithItsCause(t *testing.T) {
@@ -36,7 +36,7 @@ func TestBadExpectationIsRefusedWithItsCause(t *testing.T) {
 		{"GET /api/v1/events/sume/job_7?wait=6m", "", 400, "a wait may last"},
 		{"GET /api/v1/events/sume/job_7?wait", "", 400, "wait"},
 		{"GET /api/v1/events/sume/job_7?wait=1s&wait=2s", "", 400, "one value"},
-		{"GET /api/v1/events/sume/job_7?wait=1m&flows=deliver", "", 400, "no parameter"},
+		{"GET /api/v1/events/sume/job_7?wait=1m&flows=deliver", "", 400, "unknown parameter"},
 		{"GET /api/v1/events/sume/job_7?wait=1m&flow=delivr", "", 400, "no flow"},
 		{"GET /api/v1/events/sumee/job_7?wait=1m", "", 404, "no source"},
 	} {
@@ -44,7 +44,7 @@ func TestBadExpectationIsRefusedWithItsCause(t *testing.T) {
 			t.Errorf("%s %.80s: got %s, want %s", tt.call, tt.body, got, tt.want)
 		}
 	}
-	if page, err := f.ops.Expectations(t.Context(), ops.ExpectationFilter{}, ""); err != nil || len(page.Expectations) > 0 {
+	if page, err := f.ops.Expectations(t.Context(), api.ListRequest{}); err != nil || len(page.Expectations) > 0 {
 		t.Errorf("the store has %+v, %v", page, err)
 	}
 }

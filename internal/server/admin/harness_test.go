@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/wire"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
@@ -69,7 +71,7 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) restart(token string) {
 	var err error
-	f.handler, err = New(f.t.Context(), Config{Ops: f.ops, Inbox: f.inbox, Token: token, AppTokens: func() []string { return []string{appToken} }, MaxWaits: maxWaits, URL: "http://127.0.0.1:8081/", Log: slog.New(slog.DiscardHandler)})
+	f.handler, err = New(f.t.Context(), Config{Ops: f.ops, Operations: f.inbox.Operations(), Token: token, AppTokens: func() []string { return []string{appToken} }, MaxWaits: maxWaits, URL: "http://127.0.0.1:8081/", Log: slog.New(slog.DiscardHandler)})
 	f.must(err)
 }
 
@@ -103,5 +105,8 @@ func (f *fixture) want(status int, call, body string, headers ...string) *httpte
 func (f *fixture) runs(state store.State) int64 {
 	s, err := f.ops.Status(f.t.Context())
 	f.must(err)
-	return s.Runs[state]
+	return s.Runs[api.State(state)]
 }
+
+// callOf returns a call of a route, such as "GET /api/v1/events".
+func callOf(route Route) string { return strings.Replace(route.Pattern, " ", " "+wire.Prefix, 1) }

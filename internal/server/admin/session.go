@@ -17,7 +17,7 @@ import (
 
 const (
 	sessionLifetime = 7 * 24 * time.Hour
-	storePatience   = 5 * time.Second
+	storeTimeout    = 5 * time.Second
 )
 
 // protect passes a request that has the token or a session to next, and any other to refuse.
@@ -43,15 +43,15 @@ func (g *guard) storeFailed(w http.ResponseWriter, r *http.Request, what string,
 	g.refusals.Print(g.Log, slog.LevelWarn, what, "error", err)
 	what += "; the server's log says why"
 	if strings.HasPrefix(r.URL.Path, "/api/") {
-		writeJSON(w, http.StatusServiceUnavailable, errorResponse{Error: what})
+		writeError(w, errors.New(what))
 	} else {
 		console.Fail(w, r, errors.New(what))
 	}
 }
 
 func (g *guard) hasBearerToken(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && g.checkToken(r, token)
+	token, ok := bearerToken(r)
+	return ok && g.checkToken(r, token)
 }
 
 // checkToken reports whether text is the token, and logs the request if it is not.
@@ -77,14 +77,14 @@ func (g *guard) hasSession(r *http.Request) (bool, error) {
 	if !ok {
 		return false, nil
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), storePatience)
+	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 	defer cancel()
 	ended, err := g.Ops.IsSpent(ctx, session.id)
 	return !ended && err == nil, err
 }
 
 func (g *guard) spend(r *http.Request, t ticket) (first bool, err error) {
-	ctx, cancel := context.WithTimeout(r.Context(), storePatience)
+	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 	defer cancel()
 	return g.Ops.SpendTicket(ctx, t.id, t.expires)
 }

@@ -2,57 +2,50 @@ package admin
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 )
 
-// show answers at once, unless the query says wait. Only then does it refuse
-// other parameters, since earlier releases ignored them.
-func (a api) show(r *http.Request) (any, error) {
-	if r.URL.Query().Has("wait") {
-		return a.wait(r)
+// serveWait answers a request that waits for an event.
+func (s apiServer) serveWait(w http.ResponseWriter, r *http.Request, request api.EventRequest) {
+	if err := s.beginWait(); err != nil {
+		writeError(w, err)
+		return
 	}
-	return a.ops.Show(r.Context(), r.PathValue("source"), r.PathValue("key"))
+	wait := func(ctx context.Context) (*api.EventDetail, error) {
+		defer s.endWait()
+		return s.ops.Event(ctx, request)
+	}
+	if len(s.waits) > detachAbove && detach(w, r, wait) {
+		return
+	}
+	event, err := wait(r.Context())
+	writeAnswer(w, event, err)
 }
 
-func (a api) wait(r *http.Request) (any, error) {
-	query, err := queryOf(r, "wait", "flow")
-	if err != nil {
-		return nil, err
-	}
-	timeout, err := duration("wait", query.Get("wait"))
-	if err != nil {
-		return nil, err
-	}
-	leave, err := a.beginWait()
-	if err != nil {
-		return nil, err
-	}
-	request := ops.WaitRequest{
-		Source:  r.PathValue("source"),
-		Key:     r.PathValue("key"),
-		Flow:    query.Get("flow"),
-		Timeout: timeout,
-	}
-	wait := slowAnswer(func(ctx context.Context) (any, error) {
-		defer leave()
-		return a.ops.Wait(ctx, request)
+// limitClaims counts a worker's claim among the requests that wait, since it holds a connection as they do.
+func (s apiServer) limitClaims(work http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := s.beginWait(); err != nil {
+			w.Header().Set("Retry-After", "1")
+			writeError(w, err)
+			return
+		}
+		defer s.endWait()
+		work.ServeHTTP(w, r)
 	})
-	if len(a.waits) > detachAbove {
-		return wait, nil
-	}
-	return wait(r.Context())
 }
 
-// beginWait counts a request as waiting until leave is called, unless too many are.
-func (a api) beginWait() (leave func(), err error) {
+// beginWait counts a request as waiting until endWait is called, unless too many are.
+func (s apiServer) beginWait() error {
 	select {
-	case a.waits <- struct{}{}:
-		return func() { <-a.waits }, nil
+	case s.waits <- struct{}{}:
+		return nil
 	default:
-		return nil, fmt.Errorf("%d requests are waiting already, and the other connections are kept for deliveries; "+
-			"raise the limit on open files (ulimit -n)", cap(a.waits))
+		return api.ErrBusy.Errorf("%d requests are waiting already, and the other connections are kept for deliveries; "+
+			"raise the limit on open files (ulimit -n)", cap(s.waits))
 	}
 }
+
+func (s apiServer) endWait() { <-s.waits }

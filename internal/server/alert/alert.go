@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -70,7 +70,7 @@ type body struct {
 // A Watcher looks for trouble.
 type Watcher struct {
 	Config
-	ops        ops.Ops
+	ops        api.Operations
 	publish    PublishFunc
 	alertFlows []string
 	log        *slog.Logger
@@ -82,7 +82,7 @@ type PublishFunc func(context.Context, hookonce.Event) (fresh bool, err error)
 
 // New returns a watcher that raises alerts with publish. A backlog in one of
 // alertFlows, the flows that listen to alerts, raises none.
-func New(o ops.Ops, c Config, publish PublishFunc, alertFlows []string, log *slog.Logger) *Watcher {
+func New(o api.Operations, c Config, publish PublishFunc, alertFlows []string, log *slog.Logger) *Watcher {
 	c.Backlog = cmp.Or(c.Backlog, 15*time.Minute)
 	c.Rejections = cmp.Or(c.Rejections, 5)
 	c.DiskFree = cmp.Or(c.DiskFree, 1<<30)
@@ -107,19 +107,15 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 }
 
-// A look is one check for one type of alert.
-type look struct {
-	view    store.View
-	since   time.Time // The last alert of the type.
-	backlog ops.Backlog
+// A checkInput is what a check for one type of alert goes by.
+type checkInput struct {
+	now     time.Time // By the store's clock.
+	since   time.Time // When the last alert of the type was raised.
+	backlog api.Backlog
 }
 
 func (w *Watcher) check(ctx context.Context) error {
-	backlog, err := w.ops.Backlog(ctx)
-	if err != nil {
-		return err
-	}
-	found, err := ops.Read(ctx, w.ops, func(v store.View) ([]body, error) { return w.findTrouble(v, backlog) })
+	found, err := w.findTrouble(ctx)
 	for _, b := range found {
 		err = errors.Join(err, w.raise(ctx, b))
 	}
@@ -127,8 +123,17 @@ func (w *Watcher) check(ctx context.Context) error {
 }
 
 // findTrouble makes each check whose alert has not been raised in this hour.
-func (w *Watcher) findTrouble(v store.View, backlog ops.Backlog) ([]body, error) {
-	checks := map[string]func(look) (body, error){
+func (w *Watcher) findTrouble(ctx context.Context) ([]body, error) {
+	backlog, err := w.ops.Backlog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := w.ops.Cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now := cluster.Now
+	checks := map[string]func(context.Context, checkInput) (body, error){
 		deadRuns:      w.deadRuns,
 		heldGroups:    w.heldGroups,
 		conflicts:     w.conflicts,
@@ -140,25 +145,25 @@ func (w *Watcher) findTrouble(v store.View, backlog ops.Backlog) ([]body, error)
 	}
 	var keys []string
 	for kind := range checks {
-		keys = append(keys, keysOf(kind, v.Now())...)
+		keys = append(keys, keysOf(kind, now)...)
 	}
-	raised, err := v.ReceivedAt(Source, keys...)
+	raised, err := w.ops.Received(ctx, api.ReceivedRequest{Source: Source, Keys: keys})
 	if err != nil {
 		return nil, err
 	}
 
 	var found []body
 	for _, kind := range slices.Sorted(maps.Keys(checks)) {
-		if _, thisHour := raised[keyOf(kind, v.Now())]; thisHour {
+		if _, thisHour := raised.At[keyOf(kind, now)]; thisHour {
 			continue
 		}
-		b, err := checks[kind](look{view: v, since: lastRaised(raised, kind, v.Now()), backlog: backlog})
+		b, err := checks[kind](ctx, checkInput{now: now, since: lastRaised(raised.At, kind, now), backlog: backlog})
 		if err != nil {
 			return found, err
 		}
 		if b.Count > 0 {
 			b.Type = kind
-			b.At = v.Now().UTC()
+			b.At = now.UTC()
 			found = append(found, b)
 		}
 	}

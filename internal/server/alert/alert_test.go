@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
 	"github.com/hookonce/hookonce/internal/store"
@@ -81,10 +82,10 @@ func (f *fixture) want(keys ...string) {
 		f.must(node.check(f.t.Context()))
 	}
 	var got []string
-	f.must(ops.New(f.store).Each(f.t.Context(), ops.Filter{Source: Source, Flow: "alarm"}, func(e ops.Event) error {
+	for e, err := range api.AllEvents(f.t.Context(), ops.New(f.store), api.Filter{Source: Source, Flow: "alarm"}) {
+		f.must(err)
 		got = append(got, e.Key)
-		return nil
-	}))
+	}
 	if !slices.Equal(got, keys) {
 		f.t.Errorf("the alerts are %q, want %q", got, keys)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
@@ -41,7 +42,7 @@ func TestGroupThatADeadRunHoldsRaisesAnAlertEachHour(t *testing.T) {
 		time.Sleep(time.Hour)
 		f.want("groups.held@2000-01-01T01", "groups.held@2000-01-01T00", "runs.dead@2000-01-01T00")
 
-		_, err := ops.New(f.store).Apply(f.t.Context(), ops.Change{Verb: ops.Skip, Filter: ops.Filter{Flow: flow.Name}})
+		_, err := ops.New(f.store).Skip(f.t.Context(), api.ChangeRequest{Filter: api.Filter{Flow: flow.Name}, Yes: true})
 		f.must(err)
 		time.Sleep(time.Hour)
 		f.want("groups.held@2000-01-01T01", "groups.held@2000-01-01T00", "runs.dead@2000-01-01T00")
@@ -50,7 +51,7 @@ func TestGroupThatADeadRunHoldsRaisesAnAlertEachHour(t *testing.T) {
 
 func TestAlertAdmitsThatItCountsOnlyTheListedGroups(t *testing.T) {
 	for groups, want := range map[int]string{99: "99 groups", store.MaxStuckGroups: "At least 100 groups"} {
-		b, err := new(Watcher).heldGroups(look{backlog: ops.Backlog{StuckGroups: make([]store.StuckGroup, groups)}})
+		b, err := new(Watcher).heldGroups(t.Context(), checkInput{backlog: api.Backlog{StuckGroups: make([]api.StuckGroup, groups)}})
 		if err != nil || !strings.HasPrefix(b.Message, want) {
 			t.Errorf("got %q, %v; want it to start with %q", b.Message, err, want)
 		}

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/api"
 )
 
 // A change has one page, from its count to its result. What that page confirms is the
@@ -17,8 +16,8 @@ import (
 
 const (
 	// A change that takes longer than this goes on in the background, and its page shows the progress.
-	countPatience  = 100 * time.Millisecond
-	changePatience = time.Second
+	countWait   = 100 * time.Millisecond
+	confirmWait = time.Second
 )
 
 // refuseEmptyValues guards a page that changes something. A parameter that was
@@ -26,11 +25,11 @@ const (
 func refuseEmptyValues(next page) page {
 	return func(w http.ResponseWriter, r *http.Request) (*view, error) {
 		if err := r.ParseForm(); err != nil {
-			return nil, mistake(err.Error())
+			return nil, api.ErrInvalid.Errorf("%v", err)
 		}
 		for name, values := range r.Form {
 			if name != "back" && slices.ContainsFunc(values, func(v string) bool { return strings.TrimSpace(v) == "" }) {
-				return nil, mistake(fmt.Sprintf("%.40s is empty; give it a value, or leave it out", name))
+				return nil, api.ErrInvalid.Errorf("%.40s is empty; give it a value, or leave it out", name)
 			}
 		}
 		return next(w, r)
@@ -39,7 +38,7 @@ func refuseEmptyValues(next page) page {
 
 // A changePage is the data of the page of a change.
 type changePage struct {
-	ops.Counted
+	api.Change
 	Conditions []condition
 	// Error is a sample of the problem that was selected, if one was.
 	Error string
@@ -50,25 +49,27 @@ func (p changePage) Done() int { return p.Total - p.Left }
 
 // IsBusy reports whether the change moves on by itself.
 func (p changePage) IsBusy() bool {
-	return p.State == store.ChangeCounting || p.State == store.ChangeConfirmed
+	return p.State == api.ChangeCounting || p.State == api.ChangeConfirmed
 }
 
 func (c console) change(w http.ResponseWriter, r *http.Request) (*view, error) {
 	if !r.URL.Query().Has("id") {
 		return nil, c.count(w, r)
 	}
-	counted, err := c.ops.Counted(r.Context(), r.FormValue("id"))
+	counted, err := c.ops.Change(r.Context(), api.ChangeID{ID: r.FormValue("id")})
 	if err != nil {
 		return nil, err
 	}
-	data := changePage{Counted: counted, Conditions: conditionsOf(counted.Filter, counted.Verb)}
-	if counted.State == store.ChangeCounted && counted.Filter.Problem != "" {
-		problems, err := c.ops.Problems(r.Context())
+	data := changePage{Change: counted, Conditions: conditionsOf(counted.Filter, counted.Verb)}
+	if counted.State == api.ChangeCounted && counted.Filter.Problem != "" {
+		list, err := c.ops.Problems(r.Context())
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(problems, func(p ops.Problem) bool { return p.ID == counted.Filter.Problem }); i >= 0 {
-			data.Error = problems[i].Error
+		for _, p := range list.Problems {
+			if p.ID == counted.Filter.Problem {
+				data.Error = p.Error
+			}
 		}
 	}
 	return &view{name: "change", Title: "Change", Data: data}, nil
@@ -82,18 +83,18 @@ func (c console) count(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	change := ops.Change{Verb: ops.Verb(query.Get("verb")), Filter: filter}
+	request := api.CountRequest{Verb: api.Verb(query.Get("verb")), Filter: filter, Wait: countWait}
 	if flow := query.Get("replay"); flow != "" {
-		change.Verb = ops.Replay
-		change.Filter.HasRun = filter.Flow != "" // A list of a flow's events has only those that it has run for.
-		change.Filter.Flow = flow
+		request.Verb = api.Replay
+		request.HasRun = filter.Flow != "" // A list of a flow's events has only those that it has run for.
+		request.Flow = flow
 	}
-	id, resumed, err := c.ops.StartCount(r.Context(), change, countPatience)
+	change, err := c.ops.CountChange(r.Context(), request)
 	if err != nil {
 		return err
 	}
-	to := link("change", "id", id, "back", query.Get("back"))
-	if resumed {
+	to := link("change", "id", change.ID, "back", query.Get("back"))
+	if change.Resumed {
 		to += "&resumed=1"
 	}
 	Redirect(w, to)
@@ -102,7 +103,8 @@ func (c console) count(w http.ResponseWriter, r *http.Request) error {
 
 // confirm sets a change going. It does not stop for a browser that leaves.
 func (c console) confirm(w http.ResponseWriter, r *http.Request) (*view, error) {
-	if err := c.ops.Begin(context.WithoutCancel(r.Context()), r.FormValue("id"), changePatience); err != nil {
+	request := api.ConfirmRequest{ID: r.FormValue("id"), Wait: confirmWait}
+	if _, err := c.ops.ConfirmChange(context.WithoutCancel(r.Context()), request); err != nil {
 		return nil, err
 	}
 	Redirect(w, Here(r))
@@ -114,43 +116,38 @@ func (c console) confirm(w http.ResponseWriter, r *http.Request) (*view, error) 
 func (c console) retry(w http.ResponseWriter, r *http.Request) (*view, error) {
 	ctx := context.WithoutCancel(r.Context())
 	query := r.URL.Query()
-	filter := ops.Filter{
+	filter := api.Filter{
 		Keys: []string{query.Get("key")}, Source: query.Get("source"), Flow: query.Get("flow"), Step: query.Get("step"),
 	}
 	name := link("retry", "key", filter.Keys[0], "source", filter.Source, "flow", filter.Flow, "seen", query.Get("seen"))
-	id, err := c.ops.CountOnce(ctx, name, ops.Change{Verb: ops.Retry, Filter: filter})
+	counted, err := c.ops.CountChange(ctx, api.CountRequest{Verb: api.Retry, Filter: filter, Name: name})
 	if err != nil {
 		return nil, err
 	}
-	if err := c.ops.Begin(ctx, id, changePatience); err != nil {
-		return nil, err
-	}
-	counted, err := c.ops.Counted(ctx, id)
+	change, err := c.ops.ConfirmChange(ctx, api.ConfirmRequest{ID: counted.ID, Wait: confirmWait})
 	switch {
 	case err != nil:
 		return nil, err
-	case counted.Runs > 0:
+	case change.Runs > 0:
 		Redirect(w, Page(query.Get("back"))) // The timeline shows it.
 	default:
-		Redirect(w, link("change", "id", id, "back", query.Get("back")))
+		Redirect(w, link("change", "id", change.ID, "back", query.Get("back")))
 	}
 	return nil, nil
 }
 
 // pause pauses a step, a flow, or everything if it is given neither. To resume lifts that one pause.
 func (c console) pause(w http.ResponseWriter, r *http.Request) (*view, error) {
-	scope := store.Queue{Flow: r.FormValue("flow"), Step: r.FormValue("step")}
-	if err := ops.CheckScope(scope); err != nil {
-		return nil, err
-	}
+	scope := scopeOf(r)
+	all := scope == api.Scope{}
 	var err error
 	switch verb := r.FormValue("verb"); verb {
 	case "pause", "":
-		err = c.ops.Pause(r.Context(), scope, "")
+		_, err = c.ops.Pause(r.Context(), api.PauseRequest{Scope: scope, All: all})
 	case "resume":
-		_, err = c.ops.Lift(r.Context(), scope)
+		_, err = c.ops.Resume(r.Context(), api.ResumeRequest{Scope: scope, All: all, Only: true})
 	default:
-		err = mistake(fmt.Sprintf("the verb is %.32q; it must be pause or resume", verb))
+		err = api.ErrInvalid.Errorf("the verb is %.32q; it must be pause or resume", verb)
 	}
 	if err != nil {
 		return nil, err
@@ -159,9 +156,13 @@ func (c console) pause(w http.ResponseWriter, r *http.Request) (*view, error) {
 	return nil, nil
 }
 
+func scopeOf(r *http.Request) api.Scope {
+	return api.Scope{Flow: r.FormValue("flow"), Step: r.FormValue("step")}
+}
+
 // offerAgain is where a login leads if the session had ended before an action. It only asks.
 func offerAgain(_ http.ResponseWriter, r *http.Request) (*view, error) {
-	scope := store.Pause{Queue: store.Queue{Flow: r.FormValue("flow"), Step: r.FormValue("step")}}.Scope()
+	scope := scopeOf(r).String()
 	var action string
 	switch {
 	case r.URL.Path == "/ask":

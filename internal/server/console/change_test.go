@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/testbed"
 )
@@ -55,11 +55,11 @@ func TestAProblemIsRetriedWithoutTheOthers(t *testing.T) {
 func TestConfirmedChangeTakesOnlyWhatWasCountedAndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, flow("deliver", step("tell", succeed)))
-	s.must(s.ops.Pause(t.Context(), store.Queue{}, ""))
+	s.open("flows").press("Pause everything")
 	s.complete(jobs("early_", 4)...)
 	asked := s.open("change?verb=skip&state=waiting&since=1h").until("skip 4 runs?").says("that are waiting", "received since", "UTC")
 	s.complete(jobs("late_", 7)...)
-	_, err := s.ops.Apply(t.Context(), ops.Change{Verb: ops.Skip, Filter: ops.Filter{Keys: []string{"early_0"}}})
+	_, err := s.ops.Skip(t.Context(), api.ChangeRequest{Filter: api.Filter{Keys: []string{"early_0"}}})
 	s.must(err)
 
 	action := asked.target(form, "skip 4 runs")
@@ -100,7 +100,7 @@ func TestChangeGoesOnWithoutItsPage(t *testing.T) {
 	s.complete(jobs("job_", 3)...)
 	s.await(3, store.Dead)
 	s.stop()
-	counted, err := s.ops.Count(t.Context(), ops.Change{Verb: ops.Skip})
+	counted, err := s.ops.CountChange(t.Context(), api.CountRequest{Verb: api.Skip})
 	s.must(err)
 	s.must(store.Unwrap(s.store).ConfirmChange(t.Context(), counted.ID))
 	s.open("./").says("A skip is under way: 0 runs changed, and 3 to go").follow("Follow it").says("Skipped 0 of 3 runs. It goes on if you leave")
@@ -154,10 +154,10 @@ func TestActionThatALoginInterruptedIsOfferedAgain(t *testing.T) {
 
 func TestStepThatIsDownSaysWhyEvenWhenPausedAndNotWhenEmpty(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, flow("deliver", step("tell", func(string) (any, error) { return nil, errors.New("connection refused") })))
+	s := newSite(t, flow("deliver", step("tell", func(string) (any, error) { return nil, hookonce.Outage(errors.New("connection refused")) })))
 	s.complete(jobs("job_", 6)...)
 	s.open("./").until("tell down connection refused").press("Pause deliver/tell").says("tell down paused connection refused")
-	_, err := s.ops.Apply(t.Context(), ops.Change{Verb: ops.Skip})
+	_, err := s.ops.Skip(t.Context(), api.ChangeRequest{Yes: true})
 	s.must(err)
 	testbed.Eventually(t, "every run to be skipped", func() bool { return !strings.Contains(s.open("./").Body.String(), "Problems") })
 	s.open("./").lacks("down")

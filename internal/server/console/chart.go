@@ -1,6 +1,8 @@
 package console
 
-import "github.com/hookonce/hookonce/internal/ops"
+import (
+	"github.com/hookonce/hookonce/api"
+)
 
 const (
 	// chartHeight is the height of the picture, in SVG units. Each bar is one unit wide.
@@ -12,13 +14,13 @@ const (
 // A chart shows activity over time as stacked bars.
 type chart struct {
 	Bars      []bar
-	Total     ops.Bucket
+	Total     api.Bucket
 	Top, Half int64 // The values at the grid's lines.
 	Empty     bool
 }
 
 type bar struct {
-	ops.Bucket
+	api.Bucket
 	Segments []segment
 }
 
@@ -27,7 +29,7 @@ type segment struct {
 	Y, Height float64
 }
 
-func newChart(buckets []ops.Bucket) chart {
+func newChart(buckets []api.Bucket) chart {
 	var c chart
 	var tallest int64
 	for _, b := range buckets {
@@ -47,7 +49,7 @@ func newChart(buckets []ops.Bucket) chart {
 }
 
 // newBar stacks a bucket's counts from the bottom up, on a scale that ends at top.
-func newBar(b ops.Bucket, top int64) bar {
+func newBar(b api.Bucket, top int64) bar {
 	stacked := bar{Bucket: b}
 	y := chartHeight
 	stack := func(kind string, count int64) {

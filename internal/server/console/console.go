@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"context"
 	"embed"
-	"errors"
 	"html/template"
 	"net/http"
 	"net/url"
@@ -19,17 +18,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 )
 
-// storePatience is how long a page waits for a store that hangs.
-const storePatience = 8 * time.Second
+// storeTimeout is how long a page waits for a store that hangs.
+const storeTimeout = 8 * time.Second
 
 //go:embed pages static
 var files embed.FS
 
 type console struct {
-	ops   ops.Ops
+	ops   api.Operations
 	local func() Local
 }
 
@@ -49,7 +48,7 @@ type view struct {
 type page func(http.ResponseWriter, *http.Request) (*view, error)
 
 // New returns the handler of every page but the login. Local may be nil.
-func New(o ops.Ops, local func() Local) http.Handler {
+func New(o api.Operations, local func() Local) http.Handler {
 	if local == nil {
 		local = func() Local { return Local{} }
 	}
@@ -73,9 +72,9 @@ func New(o ops.Ops, local func() Local) http.Handler {
 		"GET /ask":        offerAgain,
 		"/":               noSuchPage,
 	} {
-		mux.Handle(pattern, p.within(storePatience))
+		mux.Handle(pattern, p.within(storeTimeout))
 	}
-	mux.Handle("POST /ask", refuseEmptyValues(c.ask).within(providerPatience))
+	mux.Handle("POST /ask", refuseEmptyValues(c.ask).within(providerTimeout))
 	mux.Handle("GET /file", page(c.file))
 	return mux
 }
@@ -104,6 +103,7 @@ func noSuchPage(http.ResponseWriter, *http.Request) (*view, error) {
 var errorTitles = map[int]string{
 	http.StatusBadRequest:         "That cannot be done",
 	http.StatusNotFound:           "That is not here",
+	http.StatusGone:               "That page of the list is gone",
 	http.StatusServiceUnavailable: "The store has failed",
 }
 
@@ -122,7 +122,8 @@ func (p page) within(limit time.Duration) page {
 func (p page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	v, err := p(w, r)
 	if err != nil {
-		v = errorView(StatusOf(err), errorTitles[StatusOf(err)], err.Error())
+		status := api.CodeOf(err).HTTPStatus()
+		v = errorView(status, errorTitles[status], err.Error())
 	}
 	if v == nil {
 		return
@@ -167,17 +168,3 @@ func (v *view) Kind() string { return v.name + " " + strconv.Itoa(v.Status) }
 
 // Back returns the address of the page that v was asked for from.
 func (v *view) Back() string { return Page(v.Query.Get("back")) }
-
-// StatusOf returns the status that goes with an error of package ops.
-func StatusOf(err error) int {
-	switch {
-	case err == nil:
-		return http.StatusOK
-	case errors.Is(err, ops.ErrNotFound):
-		return http.StatusNotFound
-	case errors.Is(err, ops.ErrInvalid):
-		return http.StatusBadRequest
-	default:
-		return http.StatusServiceUnavailable
-	}
-}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/action/save"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -21,7 +21,11 @@ import (
 const filePolicy = "sandbox; default-src 'none'; media-src *; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 func (c console) body(w http.ResponseWriter, r *http.Request) (*view, error) {
-	body, err := c.ops.Body(r.Context(), r.FormValue("source"), r.FormValue("key"), ConflictOf(r))
+	request := api.BodyRequest{Source: r.FormValue("source"), Key: r.FormValue("key")}
+	if query := r.URL.Query(); query.Has("conflict") {
+		request.Conflict = new(query.Get("conflict"))
+	}
+	body, err := c.ops.Body(r.Context(), request)
 	switch {
 	case err != nil:
 		return nil, err
@@ -32,14 +36,6 @@ func (c console) body(w http.ResponseWriter, r *http.Request) (*view, error) {
 		_, _ = w.Write(body)
 	}
 	return nil, nil
-}
-
-// ConflictOf returns the type of the conflict whose body r asks for, or nil for the event's own.
-func ConflictOf(r *http.Request) *string {
-	if query := r.URL.Query(); query.Has("conflict") {
-		return new(query.Get("conflict"))
-	}
-	return nil
 }
 
 // Download sends a body as it was received, as plain text.
@@ -64,7 +60,7 @@ func (c console) output(w http.ResponseWriter, r *http.Request) (*view, error) {
 }
 
 func (c console) findOutput(r *http.Request) (json.RawMessage, error) {
-	story, err := c.ops.Story(r.Context(), r.FormValue("source"), r.FormValue("key"))
+	story, err := c.story(r)
 	if err != nil {
 		return nil, err
 	}
@@ -76,14 +72,8 @@ func (c console) findOutput(r *http.Request) (json.RawMessage, error) {
 			}
 		}
 	}
-	return nil, missing("that step has no output")
+	return nil, api.ErrNotFound.Errorf("that step has no output")
 }
-
-// missing is an [ops.ErrNotFound].
-type missing string
-
-func (m missing) Error() string { return string(m) }
-func (missing) Unwrap() error   { return ops.ErrNotFound }
 
 // A savedFile is a file in the output of a save step.
 type savedFile struct {
@@ -131,16 +121,17 @@ func (c console) file(w http.ResponseWriter, r *http.Request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	saver := c.local().Savers[store.Queue{Flow: r.FormValue("flow"), Step: r.FormValue("step")}]
+	saver := c.local().Savers[store.Queue(scopeOf(r))]
 	files := filesIn(output)
 	i := slices.IndexFunc(files, func(f save.File) bool { return f.SHA256 == r.FormValue("sha256") })
 	if saver == nil || i < 0 {
-		return nil, missing("no step of this node has saved that file")
+		return nil, api.ErrNotFound.Errorf("no step of this node has saved that file")
 	}
 	f := savedFile{File: files[i]}
 	content, err := saver.OpenFile(r.Context(), f.Location)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, missing(f.Location + " has been removed, is on another node's disk, or is not where the step now saves")
+		return nil, api.ErrNotFound.Errorf(
+			"%s has been removed, is on another node's disk, or is not where the step now saves", f.Location)
 	}
 	if err != nil {
 		return errorView(http.StatusBadGateway, "The file cannot be read", err.Error()), nil

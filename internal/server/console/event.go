@@ -1,22 +1,20 @@
 package console
 
 import (
+	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/api"
 )
 
 // An eventPage is the data of the page about one event.
 type eventPage struct {
-	ops.Story
+	api.Story
 	List     string // The address of the list that led here.
 	Progress []runProgress
-	Untried  []string // Flows that match the event and have not run for it.
 	Timeline []timelineEntry
 	Files    []savedFile
 	CanAsk   bool // The provider can be asked for the job as it is now.
@@ -24,7 +22,7 @@ type eventPage struct {
 
 // A runProgress is a run, with its state at each step of its flow.
 type runProgress struct {
-	ops.Run
+	api.Run
 	Steps  []stepState
 	Paused bool
 	IsGone bool // No node has its flow.
@@ -35,58 +33,55 @@ type runProgress struct {
 
 type stepState struct {
 	Name       string
-	State      store.State // Empty if the run has not got there.
+	State      api.State // Empty if the run has not got there.
 	PassedOver bool
 }
 
 func (c console) event(w http.ResponseWriter, r *http.Request) (*view, error) {
-	story, err := c.ops.Story(r.Context(), r.FormValue("source"), r.FormValue("key"))
-	if errors.Is(err, ops.ErrNotFound) {
-		return c.job(w, r)
+	story, err := c.story(r)
+	if errors.Is(err, api.ErrNotFound) {
+		return c.job(r)
 	}
 	if err != nil {
 		return nil, err
 	}
+	if key := r.FormValue("key"); story.Key != key && story.Expectation != nil && story.Expectation.ID == key {
+		// The provider puts the job's status in the key.
+		Redirect(w, linkWith("event", r.URL.Query(), "source", story.Source, "key", story.Key))
+		return nil, nil
+	}
 	local := c.local()
-	data := eventPage{Story: story, List: "events", Untried: untriedFlows(story), Timeline: timelineOf(story, local)}
+	data := eventPage{Story: story, List: "events", Timeline: timelineOf(story, local)}
 	data.Files = latestFiles(data.Timeline)
 	data.CanAsk = local.Providers[story.Source] != nil
 	if from := Page(r.FormValue("from")); strings.HasPrefix(from, "events?") {
 		data.List = from
 	}
 	for _, run := range story.Runs {
-		q := store.Queue{Flow: run.Flow, Step: run.Step}
+		flow, hasFlow := story.Cluster.Flow(run.Flow)
+		step := api.Scope{Flow: run.Flow, Step: run.Step}
 		data.Progress = append(data.Progress, runProgress{
 			Run:    run,
-			Steps:  stepsOf(run, story.Published),
-			Paused: story.Pauses.Hold(q),
-			IsGone: ops.IsGone(story.Published, run.Flow),
-			Pulled: story.Published.IsPulled(q),
-			Seen:   fmt.Sprint(run.Token, "-", run.State, "-", run.DueAt.UnixMicro()),
+			Steps:  stepsOf(run, flow),
+			Paused: slices.ContainsFunc(story.Pauses, func(p api.Pause) bool { return p.Covers(step) }),
+			IsGone: story.Cluster.Published && !hasFlow,
+			Pulled: slices.Contains(flow.Pulled, run.Step),
+			Seen:   story.Versions[run.Flow],
 		})
 	}
 	return &view{name: "event", Title: story.Key, Data: data}, nil
 }
 
-// untriedFlows returns the names of the flows that match an event and have no run for it.
-func untriedFlows(s ops.Story) (names []string) {
-	if !s.HasBody {
-		return nil
-	}
-	for _, start := range s.Published.Flows().Offer(s.Stored).Starts {
-		if !slices.ContainsFunc(s.Runs, func(r ops.Run) bool { return r.Flow == start.Flow }) {
-			names = append(names, start.Flow)
-		}
-	}
-	return names
+// story returns the story of the event that a request names.
+func (c console) story(r *http.Request) (api.Story, error) {
+	return c.ops.Story(r.Context(), api.StoryRequest{Source: r.FormValue("source"), Key: r.FormValue("key")})
 }
 
-func stepsOf(run ops.Run, published store.Published) (steps []stepState) {
-	flow, _ := published.Flows().Find(run.Flow)
+func stepsOf(run api.Run, flow api.Flow) (steps []stepState) {
 	for _, name := range orderOfSteps(flow, run.Outputs, run.Step) {
 		step := stepState{Name: name, PassedOver: slices.Contains(run.PassedOver, name)}
 		if _, done := run.Outputs[name]; done {
-			step.State = store.Done
+			step.State = api.Done
 		} else if name == run.Step {
 			step.State = run.State
 		}
@@ -97,7 +92,7 @@ func stepsOf(run ops.Run, published store.Published) (steps []stepState) {
 
 // orderOfSteps returns the steps of a flow. Before them stand any that it has lost since
 // they gave their outputs, and after them the one that a run is at, if it has lost that.
-func orderOfSteps(flow store.Flow, outputs store.Outputs, at string) []string {
+func orderOfSteps(flow api.Flow, outputs map[string]json.RawMessage, at string) []string {
 	var names []string
 	for name := range outputs {
 		if name != at && !slices.Contains(flow.Steps, name) {

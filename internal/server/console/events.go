@@ -2,14 +2,12 @@ package console
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/api"
 )
 
 const (
@@ -20,11 +18,11 @@ const (
 )
 
 // formFields lists the filters that have a field of their own. Any other is shown beside them.
-var formFields = []string{"source", "flow", "step", "state", "error", "type", "label", "since", "until", "zone"}
+var formFields = []string{"source", "flow", "step", "state", "error", "type", "label", "match", "since", "until", "zone"}
 
 // An eventList is the data of the page that lists events.
 type eventList struct {
-	ops.Page
+	api.EventPage
 	Filter  url.Values
 	Mistake string // What is wrong with the filter.
 	// Newer and Older are the addresses of the pages beside this one, if there are any.
@@ -34,7 +32,7 @@ type eventList struct {
 	Replayable                    []string // The flows that could take these events.
 
 	// These are for a search.
-	Expected []ops.Expectation
+	Expected []api.Expectation
 	IsHidden bool     // It finds events, and the other filters leave none of them.
 	Askable  []string // The sources whose providers can be asked.
 }
@@ -45,16 +43,16 @@ func (c console) events(w http.ResponseWriter, r *http.Request) (*view, error) {
 	if !data.Filter.Has("since") && !data.Filter.Has("until") {
 		data.Filter.Del("zone")
 	}
-	published, err := c.ops.Published(r.Context())
+	cluster, err := c.ops.Cluster(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	data.offerChoices(published)
+	data.offerChoices(cluster)
 
 	v := &view{name: "events", Title: "Events", Data: &data}
 	switch err := c.list(r, &data); {
-	case errors.Is(err, ops.ErrInvalid), errors.Is(err, ops.ErrNotFound):
-		v.Status = StatusOf(err)
+	case errors.Is(err, api.ErrInvalid), errors.Is(err, api.ErrNotFound), errors.Is(err, api.ErrStaleCursor):
+		v.Status = api.CodeOf(err).HTTPStatus()
 		data.Mistake = err.Error()
 	case err != nil:
 		return nil, err
@@ -72,13 +70,14 @@ func (c console) list(r *http.Request, data *eventList) error {
 		return err
 	}
 	if f.Limit > maxLimit {
-		return mistake(fmt.Sprint("limit: a page holds at most ", maxLimit))
+		return api.ErrInvalid.Errorf("limit: a page holds at most %d", maxLimit)
 	}
 	isLimited := f.Limit != 0
 	if !isLimited {
 		f.Limit = eventsPerPage
 	}
-	if data.Page, err = c.ops.List(r.Context(), f, r.FormValue("cursor")); err != nil {
+	request := api.ListRequest{Filter: f, Cursor: r.FormValue("cursor")}
+	if data.EventPage, err = c.ops.Events(r.Context(), request); err != nil {
 		return err
 	}
 	if isLimited && len(data.Events) == f.Limit {
@@ -92,19 +91,20 @@ func (c console) list(r *http.Request, data *eventList) error {
 }
 
 // searchFurther looks for what else a search may mean: a job that is expected, or an event that is filtered out.
-func (c console) searchFurther(r *http.Request, f ops.Filter, data *eventList) error {
-	expected, err := c.ops.Expectations(r.Context(), ops.ExpectationFilter{Search: f.Search, Source: f.Source}, "")
+func (c console) searchFurther(r *http.Request, f api.Filter, data *eventList) error {
+	inSource := api.Filter{Search: f.Search, Source: f.Source}
+	expected, err := c.ops.Expectations(r.Context(), api.ListRequest{Filter: inSource})
 	data.Expected = expected.Expectations
 	if err != nil || len(data.Events)+len(data.Expected) > 0 {
 		return err
 	}
-	unfiltered, err := c.ops.List(r.Context(), ops.Filter{Search: f.Search, Limit: 1}, "")
+	unfiltered, err := c.ops.Events(r.Context(), api.ListRequest{Filter: api.Filter{Search: f.Search, Limit: 1}})
 	data.IsHidden = len(unfiltered.Events) > 0
 	if err != nil || data.IsHidden {
 		return err
 	}
 	data.Askable = c.local().askable(f.Source)
-	data.Expected, err = c.ops.ExpectationsOf(r.Context(), f.Source, f.Search) // Its event may have a longer key.
+	data.Expected, err = c.expectationsOf(r.Context(), f.Source, f.Search) // Its event may have a longer key.
 	return err
 }
 
@@ -121,21 +121,21 @@ func (l *eventList) onlyResult() string {
 }
 
 // offerChoices fills the form's menus. Each has the value that was asked for, even if no node has that any more.
-func (l *eventList) offerChoices(published store.Published) {
-	l.Sources = published.Sources()
-	for _, flow := range published.Flows() {
+func (l *eventList) offerChoices(cluster api.Cluster) {
+	l.Sources = cluster.Sources
+	for _, flow := range cluster.Flows {
 		l.Flows = append(l.Flows, flow.Name)
 		if !l.allows("flow", flow.Name) {
 			continue
 		}
 		l.Steps = append(l.Steps, flow.Steps...)
-		if l.allows("source", flow.Sources()...) {
+		if l.allows("source", flow.Sources...) {
 			l.Replayable = append(l.Replayable, flow.Name)
 		}
 	}
 	slices.Sort(l.Steps)
 	l.Steps = slices.Compact(l.Steps)
-	for _, state := range ops.States {
+	for _, state := range api.States() {
 		l.States = append(l.States, string(state))
 	}
 	menus := map[string]*[]string{"source": &l.Sources, "flow": &l.Flows, "step": &l.Steps, "state": &l.States}
@@ -152,11 +152,11 @@ func (l *eventList) allows(name string, values ...string) bool {
 }
 
 // Can reports whether a verb applies to runs in the state that is asked for.
-func (l *eventList) Can(verb ops.Verb) bool {
+func (l *eventList) Can(verb api.Verb) bool {
 	switch verb {
-	case ops.Retry:
+	case api.Retry:
 		return l.allows("state", "waiting", "dead")
-	case ops.Skip:
+	case api.Skip:
 		return l.allows("state", "waiting", "running", "dead")
 	default:
 		return l.allows("state", "done", "dead", "skipped")

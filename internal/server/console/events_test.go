@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/testbed"
 )
 
@@ -29,7 +30,7 @@ func TestFiltersTakeWhatPeopleType(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.deliver("sume?order=17", completed("job_1"))
-	event, err := s.ops.Show(t.Context(), "", "job_1")
+	event, err := s.ops.Event(t.Context(), api.EventRequest{Key: "job_1"})
 	s.must(err)
 	// These zones are 25 hours apart, so they are never on the same day.
 	east, err := time.LoadLocation("Pacific/Kiritimati")

@@ -1,29 +1,29 @@
 package console
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
 )
 
-// providerPatience is how long a provider has to answer for one job.
-const providerPatience = 20 * time.Second
+// providerTimeout is how long a provider has to answer for one job.
+const providerTimeout = 20 * time.Second
 
 // An expectedList is the data of the page that lists the jobs which have not come.
 type expectedList struct {
-	ops.ExpectationPage
+	api.ExpectationPage
 	Newer, Older string
 }
 
 func (c console) expected(_ http.ResponseWriter, r *http.Request) (*view, error) {
-	f := ops.ExpectationFilter{State: store.ExpectationState(r.FormValue("state")), Limit: eventsPerPage}
-	found, err := c.ops.Expectations(r.Context(), f, r.FormValue("cursor"))
+	f := api.Filter{State: api.State(r.FormValue("state")), Limit: eventsPerPage}
+	found, err := c.ops.Expectations(r.Context(), api.ListRequest{Filter: f, Cursor: r.FormValue("cursor")})
 	data := expectedList{ExpectationPage: found}
 	data.Newer, data.Older = neighbours("expected", r.URL.Query(), found.NextCursor)
 	return &view{name: "expected", Title: "Expected", Data: data}, err
@@ -32,15 +32,15 @@ func (c console) expected(_ http.ResponseWriter, r *http.Request) (*view, error)
 // A jobPage is the data of the page about an id that has no event.
 type jobPage struct {
 	ID       string
-	Expected *ops.Expectation
+	Expected *api.Expectation
 	Timeline []timelineEntry
 	Askable  []string
 }
 
 // job shows what is known of an id that is no event's key.
-func (c console) job(w http.ResponseWriter, r *http.Request) (*view, error) {
+func (c console) job(r *http.Request) (*view, error) {
 	source, id := r.FormValue("source"), r.FormValue("key")
-	found, err := c.ops.ExpectationsOf(r.Context(), source, id)
+	found, err := c.expectationsOf(r.Context(), source, id)
 	if err != nil {
 		return nil, err
 	}
@@ -49,15 +49,29 @@ func (c console) job(w http.ResponseWriter, r *http.Request) (*view, error) {
 		return &view{name: "job", Status: http.StatusNotFound, Title: id, Data: data}, nil
 	}
 	x := &found[0]
-	if x.State == store.Met { // Its provider puts the job's status in the key.
-		met, err := c.ops.Wait(r.Context(), ops.WaitRequest{Source: x.Source, Key: x.ID})
-		if err == nil && met.Key != id {
-			Redirect(w, linkWith("event", r.URL.Query(), "source", met.Source, "key", met.Key))
-			return nil, nil
-		}
-	}
 	data := jobPage{ID: x.ID, Expected: x, Timeline: expectationEntries(x), Askable: c.local().askable(x.Source)}
 	return &view{name: "job", Title: x.ID, Data: data}, nil
+}
+
+// expectationsOf returns the expectations with an id, in any state, of one source or, if that is empty, of all.
+func (c console) expectationsOf(ctx context.Context, source, id string) (found []api.Expectation, err error) {
+	sources := []string{source}
+	if source == "" {
+		cluster, err := c.ops.Cluster(ctx)
+		if err != nil {
+			return nil, err
+		}
+		sources = cluster.Sources
+	}
+	for _, source := range sources {
+		switch x, err := c.ops.Expectation(ctx, api.Job{Source: source, ID: id}); {
+		case err == nil:
+			found = append(found, x)
+		case !errors.Is(err, api.ErrNotFound):
+			return nil, err
+		}
+	}
+	return found, nil
 }
 
 // askable returns the sources whose providers can be asked: any, or only the one that is named.
@@ -71,12 +85,12 @@ func (c console) ask(w http.ResponseWriter, r *http.Request) (*view, error) {
 	source := r.FormValue("source")
 	provider := c.local().Providers[source]
 	if provider == nil {
-		return nil, mistake(fmt.Sprintf("this node has no API key with which to ask the provider of %.64q", source))
+		return nil, api.ErrInvalid.Errorf("this node has no API key with which to ask the provider of %.64q", source)
 	}
 	liftWriteTimeout(w)
 	key, err := ops.Ask(r.Context(), provider, r.FormValue("key"))
 	switch {
-	case errors.Is(err, ops.ErrNotFound):
+	case errors.Is(err, api.ErrNotFound):
 		return errorView(http.StatusNotFound, "The provider has no such job", err.Error()), nil
 	case err != nil:
 		return errorView(http.StatusBadGateway, "The job was not fetched", err.Error()), nil

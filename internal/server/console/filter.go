@@ -9,41 +9,37 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/units"
+	"github.com/hookonce/hookonce/internal/wire"
 )
 
-// A mistake is something that was typed wrongly. It is an [ops.ErrInvalid].
-type mistake string
-
-func (m mistake) Error() string { return string(m) }
-func (mistake) Unwrap() error   { return ops.ErrInvalid }
-
 // parseFilter reads a filter as people type it into a form. It knows the parameters of the
-// API, and also "event", for a row that is ticked, and "zone", in which its times are meant.
-func parseFilter(query url.Values) (f ops.Filter, err error) {
+// API, and also "zone", in which its times are meant.
+func parseFilter(query url.Values) (f api.Filter, err error) {
 	zone, err := time.LoadLocation(query.Get("zone"))
 	if err != nil {
-		return f, mistake(fmt.Sprintf("zone: there is none named %.64q", query.Get("zone")))
+		return f, api.ErrInvalid.Errorf("zone: there is none named %.64q", query.Get("zone"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if len(query[name]) > 1 && !wire.Repeats(f, name) {
+			return f, api.ErrInvalid.Errorf("%.40s takes one value", name)
+		}
 		for _, value := range query[name] {
 			if err := setFilter(&f, name, strings.TrimSpace(value), time.Now().In(zone)); err != nil {
-				return f, mistake(fmt.Sprintf("%.40s: %v", name, err))
+				return f, api.ErrInvalid.Errorf("%.40s: %v", name, err)
 			}
 		}
 	}
 	if !f.Until.IsZero() && f.Since.After(f.Until) {
-		return f, mistake("since is later than until")
+		return f, api.ErrInvalid.Errorf("since is later than until")
 	}
 	return f, nil
 }
 
-func setFilter(f *ops.Filter, name, value string, now time.Time) (err error) {
+func setFilter(f *api.Filter, name, value string, now time.Time) (err error) {
 	switch {
 	case name == "zone":
-	case name == "event":
-		f.Events = append(f.Events, value)
 	case name == "label" && !strings.Contains(value, "="):
 		f.LabelValues = append(f.LabelValues, value)
 	case name == "since":
@@ -51,7 +47,7 @@ func setFilter(f *ops.Filter, name, value string, now time.Time) (err error) {
 	case name == "until":
 		_, f.Until, err = parsePeriod(value, now)
 	default:
-		err = f.Set(name, value)
+		err = wire.Set(f, name, value)
 	}
 	return err
 }
@@ -80,7 +76,7 @@ type condition struct {
 }
 
 // conditionsOf says in words all that f asks of a run and its event.
-func conditionsOf(f ops.Filter, verb ops.Verb) (all []condition) {
+func conditionsOf(f api.Filter, verb api.Verb) (all []condition) {
 	say := func(format, value string) {
 		if value != "" {
 			all = append(all, condition{Text: fmt.Sprintf(format, value)})
@@ -92,11 +88,11 @@ func conditionsOf(f ops.Filter, verb ops.Verb) (all []condition) {
 	say("of the event %s", strings.Join(f.Keys, " or "))
 	say("of flow %s", f.Flow)
 	say("at step %s", f.Step)
-	states := map[ops.Verb]string{ops.Retry: "waiting or dead", ops.Skip: "waiting, running or dead"}
+	states := map[api.Verb]string{api.Retry: "waiting or dead", api.Skip: "waiting, running or dead"}
 	say("that are %s", cmp.Or(string(f.State), states[verb]))
 	say("whose last error holds “%s”", f.Error)
 	say("that belong to problem %s", f.Problem)
-	if verb == ops.Replay && !f.HasRun && f.State == "" {
+	if verb == api.Replay && !f.HasRun && f.State == "" {
 		say("%s", "whether or not it has run before")
 	}
 	say("from source %s", f.Source)
@@ -107,6 +103,9 @@ func conditionsOf(f ops.Filter, verb ops.Verb) (all []condition) {
 	}
 	for _, value := range f.LabelValues {
 		say("with a label that is “%s”", value)
+	}
+	for _, path := range slices.Sorted(maps.Keys(f.Match)) {
+		say("whose body has %s", path+"="+f.Match[path])
 	}
 	if !f.Since.IsZero() {
 		all = append(all, condition{Text: "received since", At: f.Since})

@@ -2,45 +2,44 @@ package console
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
 // A pauseButton pauses or resumes a step, a flow or everything.
 type pauseButton struct {
-	store.Pause
+	api.Pause
 	IsOn bool
 	Back string
 }
 
-func newPauseButton(q store.Queue, pauses store.Pauses, back string) pauseButton {
-	isOn := slices.ContainsFunc(pauses, func(p store.Pause) bool { return p.Queue == q })
-	return pauseButton{Pause: store.Pause{Queue: q}, IsOn: isOn, Back: back}
+func newPauseButton(scope api.Scope, pauses []api.Pause, back string) pauseButton {
+	isOn := slices.ContainsFunc(pauses, func(p api.Pause) bool { return p.Scope == scope })
+	return pauseButton{Pause: api.Pause{Scope: scope}, IsOn: isOn, Back: back}
 }
 
 // A stepView is a step with all that holds it up.
 type stepView struct {
-	ops.Step
+	api.Step
 	Button pauseButton
 	// PausedWith names a wider pause that holds the step, whatever its own says.
 	PausedWith string
 	// Problem is its largest, if it has any.
-	Problem *ops.Problem
+	Problem *api.Problem
 
-	Pace     ops.Pace
+	Pace     api.Pace
 	Settings []string
 }
 
 // work is what the overview and the page of flows both show.
 type work struct {
-	ops.Backlog
-	Problems  []ops.Problem
+	api.Backlog
+	Problems  []api.Problem
 	StepViews []stepView
 }
 
@@ -52,8 +51,9 @@ func (c console) readWork(ctx context.Context, back string) (work, error) {
 		w.Backlog, err = c.ops.Backlog(ctx)
 		return err
 	})
-	reading.Go(func() (err error) {
-		w.Problems, err = c.ops.Problems(ctx)
+	reading.Go(func() error {
+		list, err := c.ops.Problems(ctx)
+		w.Problems = list.Problems
 		return err
 	})
 	if err := reading.Wait(); err != nil {
@@ -61,13 +61,13 @@ func (c console) readWork(ctx context.Context, back string) (work, error) {
 	}
 
 	for _, step := range w.Steps {
-		v := stepView{Step: step, Button: newPauseButton(step.Queue, w.Pauses, back)}
+		v := stepView{Step: step, Button: newPauseButton(step.Scope, w.Pauses, back)}
 		for _, p := range slices.Backward(w.Pauses) {
-			if p.Queue != step.Queue && p.Holds(step.Queue) {
-				v.PausedWith = p.Scope()
+			if p.Scope != step.Scope && p.Covers(step.Scope) {
+				v.PausedWith = p.Scope.String()
 			}
 		}
-		if i := slices.IndexFunc(w.Problems, func(p ops.Problem) bool { return p.Queue == step.Queue }); i >= 0 {
+		if i := slices.IndexFunc(w.Problems, func(p api.Problem) bool { return p.Scope == step.Scope }); i >= 0 {
 			v.Problem = &w.Problems[i]
 		}
 		w.StepViews = append(w.StepViews, v)
@@ -77,7 +77,7 @@ func (c console) readWork(ctx context.Context, back string) (work, error) {
 
 // A flowView is a flow as a line of steps. One that no node has is only a name, with the steps at which it has runs.
 type flowView struct {
-	store.Flow
+	api.Flow
 	IsGone bool
 	Button pauseButton
 	Line   []stepView
@@ -87,10 +87,10 @@ type flowView struct {
 
 // describeMatch describes a flow's match as this node's file has it. The values in the store may
 // have come from variables that hold secrets, so of another node's flow only the paths are shown.
-func describeMatch(flow store.Flow, settings map[store.Queue][]string) []string {
+func describeMatch(flow api.Flow, settings map[store.Queue][]string) []string {
 	conditions, isOwn := settings[store.Queue{Flow: flow.Name}]
 	if !isOwn {
-		for _, path := range slices.Sorted(maps.Keys(flow.Match)) {
+		for _, path := range flow.MatchPaths {
 			conditions = append(conditions, path+" matches")
 		}
 	}
@@ -109,7 +109,7 @@ func (c console) flows(_ http.ResponseWriter, r *http.Request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	published, err := c.ops.Published(r.Context())
+	cluster, err := c.ops.Cluster(r.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -117,19 +117,20 @@ func (c console) flows(_ http.ResponseWriter, r *http.Request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	flows := published.Flows()
 	settings := c.local().Settings
-	data := flowsPage{Everything: newPauseButton(store.Queue{}, w.Pauses, here)}
+	data := flowsPage{Everything: newPauseButton(api.Scope{}, w.Pauses, here)}
 	for _, step := range w.StepViews { // Those of a flow stand together, in its order.
 		if len(data.Flows) == 0 || data.Flows[len(data.Flows)-1].Name != step.Flow {
-			flow, found := flows.Find(step.Flow)
+			flow, found := cluster.Flow(step.Flow)
 			flow.Name = step.Flow
-			button := newPauseButton(store.Queue{Flow: step.Flow}, w.Pauses, here)
+			button := newPauseButton(api.Scope{Flow: step.Flow}, w.Pauses, here)
 			conditions := describeMatch(flow, settings)
 			data.Flows = append(data.Flows, flowView{Flow: flow, IsGone: !found, Button: button, Conditions: conditions})
 		}
-		step.Pace = paces[step.Queue]
-		step.Settings = settings[step.Queue]
+		if i := slices.IndexFunc(paces.Paces, func(p api.Pace) bool { return p.Scope == step.Scope }); i >= 0 {
+			step.Pace = paces.Paces[i]
+		}
+		step.Settings = settings[store.Queue(step.Scope)]
 		flow := &data.Flows[len(data.Flows)-1]
 		flow.Line = append(flow.Line, step)
 	}

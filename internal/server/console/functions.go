@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/units"
 )
@@ -35,11 +35,11 @@ var functions = template.FuncMap{
 	"relative":   relative,
 	"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"utc":        func(t time.Time) string { return t.UTC().Format("Jan 2, 2006, 15:04:05 UTC") },
-	"whyWaiting": ops.WhyWaiting,
-	"did":        func(verb ops.Verb) string { return pastTense[verb] },
+	"whyWaiting": words.WhyWaiting,
+	"did":        words.Did,
+	"summary":    words.Summary,
+	"worker":     words.Worker,
 }
-
-var pastTense = map[ops.Verb]string{ops.Retry: "Retried", ops.Replay: "Replayed", ops.Skip: "Skipped"}
 
 func relative(t time.Time) string {
 	if ahead := time.Until(t); ahead > time.Second {
@@ -48,8 +48,9 @@ func relative(t time.Time) string {
 	return units.Brief(time.Since(t)) + " ago"
 }
 
-// rounded returns d to about three figures.
-func rounded(d time.Duration) time.Duration {
+// rounded returns a number of milliseconds as a duration of about three figures.
+func rounded(ms float64) time.Duration {
+	d := time.Duration(ms * float64(time.Millisecond))
 	unit := time.Microsecond
 	for d >= 1000*unit && unit < time.Second {
 		unit *= 10

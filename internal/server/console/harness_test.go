@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/console"
 	"github.com/hookonce/hookonce/internal/store"
@@ -131,7 +132,7 @@ func (s *site) await(n int64, state store.State) {
 	s.t.Helper()
 	testbed.Eventually(s.t, fmt.Sprint(n, " runs to be ", state), func() bool {
 		status, err := s.ops.Status(s.t.Context())
-		return err == nil && status.Runs[state] == n
+		return err == nil && status.Runs[api.State(state)] == n
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -40,33 +40,35 @@ const (
 	// The overview has the largest problems and the latest rejections of the last day, and links to the rest.
 	problemsShown   = 5
 	rejectionsShown = 3
-	// maxOverdue is how far the overview counts the jobs that are overdue.
-	maxOverdue = 1000
 )
 
 // An overview is the data of the front page.
 type overview struct {
 	work
 	MoreProblems int
-	Rejections   []ops.Rejection
+	Rejections   []api.Rejection
 	Overdue      string // Such as "3 jobs". It is empty if there is none.
-	Unseen       []ops.Report
+	Unseen       []api.Report
 	Resumes      []pauseButton
-	Servers      ops.Nodes
-	Secrets      []ops.SecretUse
-	Spans        []span
-	Span         span
-	Chart        chart
+	// Heard and Silent hold the last heartbeat of each node that is running, and of each that has missed one.
+	Heard, Silent []time.Time
+	Secrets       []api.SecretUse
+	Spans         []span
+	Span          span
+	Chart         chart
 }
 
 func (c console) overview(_ http.ResponseWriter, r *http.Request) (*view, error) {
 	ctx := r.Context()
 	data := overview{Spans: spans, Span: findSpan(r.FormValue("span"))}
-	buckets, err := c.ops.Activity(ctx, data.Span.barWidth, data.Span.bars)
+	activity, err := c.ops.Activity(ctx, api.ActivityRequest{Width: data.Span.barWidth, Buckets: data.Span.bars})
 	if err != nil {
 		return nil, err
 	}
-	data.Chart = newChart(buckets)
+	data.Chart = newChart(activity.Buckets)
+	data.Overdue = describeOverdue(activity.Overdue)
+	data.Unseen = activity.UnseenChanges
+	data.Secrets = activity.Secrets
 	if data.work, err = c.readWork(ctx, Here(r)); err != nil {
 		return nil, err
 	}
@@ -80,25 +82,23 @@ func (c console) overview(_ http.ResponseWriter, r *http.Request) (*view, error)
 	if data.Rejections, err = c.pressingRejections(ctx); err != nil {
 		return nil, err
 	}
-	if data.Overdue, err = c.overdue(ctx); err != nil {
-		return nil, err
+	cluster, err := c.ops.Cluster(ctx)
+	for _, node := range cluster.Nodes {
+		if node.Silent {
+			data.Silent = append(data.Silent, node.SeenAt)
+		} else {
+			data.Heard = append(data.Heard, node.SeenAt)
+		}
 	}
-	if data.Unseen, err = c.ops.UnseenChanges(ctx); err != nil {
-		return nil, err
-	}
-	if data.Servers, err = c.ops.Nodes(ctx); err != nil {
-		return nil, err
-	}
-	data.Secrets, err = c.ops.SecretUses(ctx)
 	return &view{name: "overview", Title: "Overview", Data: data}, err
 }
 
 // pressingRejections returns the latest causes of the last day. Those of requests that were
 // plainly no webhooks, such as a scanner's or a health check's, never push out the others.
-func (c console) pressingRejections(ctx context.Context) ([]ops.Rejection, error) {
+func (c console) pressingRejections(ctx context.Context) ([]api.Rejection, error) {
 	all, err := c.ops.Rejections(ctx)
-	var webhooks, strays []ops.Rejection
-	for _, r := range all {
+	var webhooks, strays []api.Rejection
+	for _, r := range all.Rejections {
 		switch {
 		case time.Since(r.At) > 24*time.Hour:
 		case r.Source == "" || strings.HasPrefix(r.Cause, hookonce.ErrUnsigned.Error()):
@@ -111,18 +111,18 @@ func (c console) pressingRejections(ctx context.Context) ([]ops.Rejection, error
 	return pressing[:min(len(pressing), rejectionsShown)], err
 }
 
-func (c console) overdue(ctx context.Context) (string, error) {
-	switch n, err := c.ops.CountOverdue(ctx, maxOverdue+1); {
-	case n > maxOverdue:
-		return "Over " + units.Count(maxOverdue, "job"), err
-	case n > 0:
-		return units.Count(n, "job"), err
+func describeOverdue(jobs int) string {
+	switch {
+	case jobs > api.MaxOverdue:
+		return "Over " + units.Count(api.MaxOverdue, "job")
+	case jobs > 0:
+		return units.Count(jobs, "job")
 	default:
-		return "", err
+		return ""
 	}
 }
 
 func (c console) rejections(_ http.ResponseWriter, r *http.Request) (*view, error) {
-	rejections, err := c.ops.Rejections(r.Context())
-	return &view{name: "rejections", Title: "Rejections", Data: rejections}, err
+	list, err := c.ops.Rejections(r.Context())
+	return &view{name: "rejections", Title: "Rejections", Data: list.Rejections}, err
 }

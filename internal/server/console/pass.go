@@ -1,38 +1,40 @@
 package console
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
 // A pass is one way of a run through its flow. Each replay ends one and begins the next.
 type pass struct {
-	event      ops.Event
-	flow       store.Flow
-	run        ops.Run // As it stands now.
+	event      api.Event
+	flow       api.Flow
+	run        api.Run // As it stands now.
 	start, end time.Time
 	endedBy    string // The id of the replay that ended it. It is empty for the last.
 	lastStep   string
-	outputs    store.Outputs
-	attempts   []ops.Attempt
-	changes    []store.PastChange // The replay that began it, and its retries and skips.
+	outputs    map[string]json.RawMessage
+	attempts   []api.Attempt
+	changes    []api.PastChange // The replay that began it, and its retries and skips.
 }
 
 // passesOf returns the passes of a run, oldest first.
-func passesOf(s ops.Story, run ops.Run) []pass {
-	flow, _ := s.Published.Flows().Find(run.Flow) // The order of the steps is lost with their flow.
-	first := pass{event: s.EventSummary, flow: flow, run: run, start: s.ReceivedAt}
+func passesOf(s api.Story, run api.Run) []pass {
+	flow, _ := s.Cluster.Flow(run.Flow) // The order of the steps is lost with their flow.
+	first := pass{event: s.Event, flow: flow, run: run, start: s.ReceivedAt}
 	passes := []pass{first}
 	for _, c := range s.History {
 		if c.Flow != run.Flow {
 			continue
 		}
-		if c.Verb == store.Replay {
+		if c.Verb == api.Replay {
 			ended := &passes[len(passes)-1]
 			ended.end = c.At
 			ended.endedBy = c.Change
@@ -104,9 +106,9 @@ func lastDone(entries []timelineEntry, step string) int {
 	return -1
 }
 
-func changeEntry(c store.PastChange) timelineEntry {
-	entry := timelineEntry{At: c.At, Kind: "change", Title: pastTense[c.Verb] + " " + c.Flow, Note: "by an operator"}
-	if c.Verb != store.Replay {
+func changeEntry(c api.PastChange) timelineEntry {
+	entry := timelineEntry{At: c.At, Kind: "change", Title: words.Did(c.Verb) + " " + c.Flow, Note: "by an operator"}
+	if c.Verb != api.Replay {
 		entry.Title += " at " + c.Step
 		entry.step = c.Step
 	}
@@ -116,7 +118,7 @@ func changeEntry(c store.PastChange) timelineEntry {
 func (p pass) attemptEntry(i int) timelineEntry {
 	a := p.attempts[i]
 	entry := timelineEntry{At: a.StartedAt, Title: a.Flow + "/" + a.Step, Error: a.Error, step: a.Step}
-	entry.Note = fmt.Sprintf("attempt %d, %v", a.Number, a.Duration())
+	entry.Note = fmt.Sprintf("attempt %d, %v", a.Number, words.Milliseconds(a.DurationMS))
 	if a.Worker != "" {
 		entry.Note += ", pulled by " + a.Worker
 	}
@@ -124,19 +126,20 @@ func (p pass) attemptEntry(i int) timelineEntry {
 	if i > 0 {
 		reached = p.attempts[i-1].StartedAt
 	}
-	if delay := p.flow.Delays[a.Step]; delay > 0 && a.Number == 1 && a.StartedAt.Sub(reached) >= delay {
+	delay := words.Milliseconds(p.flow.DelaysMS[a.Step])
+	if delay > 0 && a.Number == 1 && a.StartedAt.Sub(reached) >= delay {
 		entry.Note += ", after its delay of " + units.Brief(delay)
 	}
 
 	switch a.Outcome {
-	case store.AttemptDone:
+	case api.AttemptDone:
 		entry.Kind = "done"
 		entry.Title += " is done"
-	case store.AttemptSnoozed:
+	case api.AttemptSnoozed:
 		entry.Kind = "waiting"
 		entry.Title += " snoozed"
 		entry.Error = ""
-	case store.AttemptCutOff:
+	case api.AttemptCutOff:
 		entry.Kind = "waiting"
 		entry.Title += " was cut off"
 	default:
@@ -197,14 +200,14 @@ func (p pass) ending() []timelineEntry {
 	run := p.run
 	entry := timelineEntry{At: run.Since, Kind: string(run.State)}
 	entry.Title = fmt.Sprintf("%s is %s at %s", run.Flow, run.State, run.Step)
-	skipIsShown := slices.ContainsFunc(p.changes, func(c store.PastChange) bool { return c.Verb == store.Skip })
+	skipIsShown := slices.ContainsFunc(p.changes, func(c api.PastChange) bool { return c.Verb == api.Skip })
 	switch {
-	case run.State == store.Done, run.State == store.Skipped && skipIsShown:
+	case run.State == api.Done, run.State == api.Skipped && skipIsShown:
 		return nil
 	case run.State.IsUnfinished():
 		entry.At = time.Now().Add(time.Hour) // It goes last, whatever the store's clock says.
 		entry.Timing = untimed
-		entry.Note = ops.WhyWaiting(run)
+		entry.Note = words.WhyWaiting(run)
 	}
 	return []timelineEntry{entry}
 }

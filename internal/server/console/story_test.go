@@ -10,16 +10,18 @@ import (
 	"testing"
 
 	"github.com/hookonce/hookonce/action/save"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/server/console"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
 const canceled = `{"event":"job.canceled","job_id":"job_1"}`
 
-func (s *site) apply(verb ops.Verb, key string) {
+func (s *site) apply(verb api.Verb, key string) {
 	s.t.Helper()
-	_, err := s.ops.Apply(s.t.Context(), ops.Change{Verb: verb, Filter: ops.Filter{Keys: []string{key}, Flow: "deliver"}})
+	counted, err := s.ops.CountChange(s.t.Context(), api.CountRequest{Verb: verb, Filter: api.Filter{Keys: []string{key}, Flow: "deliver"}})
+	s.must(err)
+	_, err = s.ops.ConfirmChange(s.t.Context(), api.ConfirmRequest{ID: counted.ID})
 	s.must(err)
 }
 
@@ -29,7 +31,7 @@ func TestTimelineHasEveryChangeInItsOrder(t *testing.T) {
 	place := step("place", func(string) (any, error) { return []string{"first-place", "second-place"}[passes.Add(1)-1], nil })
 	s := newSite(t, flow("deliver", place, step("tell", refuse)))
 	s.complete("job_1")
-	for _, verb := range []ops.Verb{ops.Retry, ops.Replay, ops.Skip} {
+	for _, verb := range []api.Verb{api.Retry, api.Replay, api.Skip} {
 		s.await(1, store.Dead)
 		s.apply(verb, "job_1")
 	}
@@ -62,7 +64,7 @@ func TestAdviceFitsTheEvent(t *testing.T) {
 	s.complete("job_1")
 	s.open("event?key=job_1").says("a conflict starts nothing").lacks("replay it")
 
-	_, err := s.ops.Import(t.Context(), "sume", func(yield func(string, error) bool) { yield("job_2", nil) }, nil)
+	_, err := s.ops.Import(t.Context(), api.ImportRequest{Source: "sume", Keys: []string{"job_2"}})
 	s.must(err)
 	s.open("event?key=job_2").says("without a body none can", "Only the key was imported").lacks("replay it")
 }

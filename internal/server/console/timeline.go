@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -40,16 +39,16 @@ const (
 )
 
 // arrivals has the entry for each way in which an event can come.
-var arrivals = map[store.Origin]timelineEntry{
-	store.Webhook:   {Title: "Delivered", Note: "verified and stored"},
-	store.Reconcile: {Title: "Fetched from the provider", Note: "no webhook had come"},
-	store.Import:    {Title: "Imported", Note: "a key alone, which starts no work"},
-	store.Alert:     {Title: "Raised as an alert"},
-	store.App:       {Title: "Published", Note: "by the application"},
+var arrivals = map[api.Origin]timelineEntry{
+	api.OriginWebhook:   {Title: "Delivered", Note: "verified and stored"},
+	api.OriginReconcile: {Title: "Fetched from the provider", Note: "no webhook had come"},
+	api.OriginImport:    {Title: "Imported", Note: "a key alone, which starts no work"},
+	api.OriginAlert:     {Title: "Raised as an alert"},
+	api.OriginApp:       {Title: "Published", Note: "by the application"},
 }
 
 // timelineOf returns all that has happened to a job, oldest first.
-func timelineOf(s ops.Story, local Local) []timelineEntry {
+func timelineOf(s api.Story, local Local) []timelineEntry {
 	arrival := arrivals[s.Origin]
 	arrival.At = s.ReceivedAt
 	arrival.Kind = "arrival"
@@ -61,7 +60,7 @@ func timelineOf(s ops.Story, local Local) []timelineEntry {
 		}
 	}
 	var earlier []timelineEntry
-	for _, entry := range expectationEntries(s.Expected) {
+	for _, entry := range expectationEntries(s.Expectation) {
 		if entry.At.After(arrival.At) {
 			later = append(later, entry)
 		} else {
@@ -72,7 +71,7 @@ func timelineOf(s ops.Story, local Local) []timelineEntry {
 	return slices.Concat(earlier, []timelineEntry{arrival}, foldFailures(later))
 }
 
-func expectationEntries(x *ops.Expectation) []timelineEntry {
+func expectationEntries(x *api.Expectation) []timelineEntry {
 	if x == nil {
 		return nil
 	}
@@ -88,11 +87,11 @@ func expectationEntries(x *ops.Expectation) []timelineEntry {
 }
 
 // repeatEntries returns one entry for all of an event's duplicates, and one for each of its conflicts.
-func repeatEntries(s ops.Story) []timelineEntry {
+func repeatEntries(s api.Story) []timelineEntry {
 	// Duplicates are only counted. The one time that is kept is of the last delivery, which may be a conflict.
 	duplicates := timelineEntry{At: s.LastDeliveryAt, Kind: "duplicate", Note: "acknowledged, and started nothing"}
 	count := s.Deliveries
-	if s.Origin == store.Webhook {
+	if s.Origin == api.OriginWebhook {
 		count-- // The first delivery made the event.
 	}
 	var conflicts []timelineEntry
@@ -110,7 +109,7 @@ func repeatEntries(s ops.Story) []timelineEntry {
 	return append([]timelineEntry{duplicates}, conflicts...)
 }
 
-func conflictEntry(s ops.Story, c ops.Conflict) timelineEntry {
+func conflictEntry(s api.Story, c api.Conflict) timelineEntry {
 	entry := timelineEntry{
 		At:    c.ReceivedAt,
 		Kind:  "conflict",

@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 )
 
@@ -30,9 +31,9 @@ var (
 )
 
 // A backlog reads gauges from the store, so they are the same on every node.
-type backlog struct{ read func() (ops.Backlog, error) }
+type backlog struct{ read func() (api.Backlog, error) }
 
-func newBacklog(o ops.Ops) backlog { return backlog{read: ops.Cached(time.Second, o.Backlog)} }
+func newBacklog(o api.Operations) backlog { return backlog{read: ops.Cached(time.Second, o.Backlog)} }
 
 func (backlog) Describe(to chan<- *prometheus.Desc) {
 	all := []*prometheus.Desc{
@@ -63,7 +64,7 @@ func (c backlog) Collect(to chan<- prometheus.Metric) {
 		gauge(down, oneIf(s.Down), s.Flow, s.Step)
 		if s.Pulled {
 			gauge(noWorker, oneIf(s.NoWorker), s.Flow, s.Step)
-			gauge(asked, float64(max(s.AskedAt.Unix(), 0)), s.Flow, s.Step)
+			gauge(asked, float64(max(s.WorkerAskedAt.Unix(), 0)), s.Flow, s.Step)
 		}
 	}
 	for _, r := range b.Reconcile {

@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 )
 
 // Metrics counts for one node.
@@ -27,14 +27,10 @@ type Metrics struct {
 }
 
 // New returns metrics that read the backlog from o.
-func New(o ops.Ops) *Metrics {
+func New(o api.Operations) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(newBacklog(o))
-	// Stock dashboards look for the usual names, and the prefixed ones are a promise to those who use them.
-	for _, prefix := range []string{"", "hookonce_"} {
-		prometheus.WrapRegistererWithPrefix(prefix, registry).MustRegister(
-			collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
-	}
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
 
 	with := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {

@@ -21,7 +21,7 @@ func TestSecretOfADeliveryThatWasRefusedHasNotMatched(t *testing.T) {
 	late := errors.New("its timestamp is 412s old")
 	m.Delivery(hookonce.DeliveryReport{Source: "sume", Outcome: hookonce.Rejected, Status: http.StatusUnauthorized, Cause: late, Secret: 1})
 	m.Start()()
-	if uses, err := ops.New(s).SecretUses(t.Context()); err != nil || len(uses) != 1 || !uses[0].MatchedAt.IsZero() {
-		t.Errorf("got %+v, %v", uses, err)
+	if status, err := ops.New(s).Status(t.Context()); err != nil || len(status.Secrets) != 1 || !status.Secrets[0].MatchedAt.IsZero() {
+		t.Errorf("got %+v, %v", status.Secrets, err)
 	}
 }

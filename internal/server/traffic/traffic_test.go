@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
 	"github.com/hookonce/hookonce/internal/store"
@@ -35,12 +36,12 @@ func TestStrangersAreCountedInFullAndStoredInPart(t *testing.T) {
 		m.Start()()
 	}
 	kept, err := ops.New(s).Rejections(t.Context())
-	if err != nil || len(kept) != store.MaxCauses || len(kept[0].Cause) > 310 || !strings.HasPrefix(kept[0].Cause, "29 ") {
-		t.Fatalf("%d rejections are kept, %v", len(kept), err)
+	if err != nil || len(kept.Rejections) != store.MaxCauses || len(kept.Rejections[0].Cause) > 310 || !strings.HasPrefix(kept.Rejections[0].Cause, "29 ") {
+		t.Fatalf("%d rejections are kept, %v", len(kept.Rejections), err)
 	}
-	buckets, err := ops.New(s).Activity(t.Context(), time.Hour, 1)
-	if err != nil || buckets[0].Rejections+buckets[1].Rejections != 3000 {
-		t.Errorf("got %+v, %v", buckets, err)
+	activity, err := ops.New(s).Activity(t.Context(), api.ActivityRequest{Width: time.Hour, Buckets: 1})
+	if err != nil || activity.Buckets[0].Rejections+activity.Buckets[1].Rejections != 3000 {
+		t.Errorf("got %+v, %v", activity, err)
 	}
 }
 
@@ -55,8 +56,8 @@ func TestLastMatchFollowsASecretToItsNewPosition(t *testing.T) {
 	m.Start()()
 	m.SetSecrets("sume", []string{"new", "old"})
 	m.Start()()
-	if uses, err := ops.New(s).SecretUses(t.Context()); err != nil || len(uses) != 2 || !uses[0].MatchedAt.IsZero() || uses[1].MatchedAt.IsZero() {
-		t.Errorf("got %+v, %v", uses, err)
+	if status, err := ops.New(s).Status(t.Context()); err != nil || len(status.Secrets) != 2 || !status.Secrets[0].MatchedAt.IsZero() || status.Secrets[1].MatchedAt.IsZero() {
+		t.Errorf("got %+v, %v", status.Secrets, err)
 	}
 }
 
@@ -79,7 +80,7 @@ func TestFloodsPushOutNoOtherCause(t *testing.T) {
 	}
 	kept, err := ops.New(s).Rejections(t.Context())
 	var counts []int64
-	for _, r := range kept {
+	for _, r := range kept.Rejections {
 		if r.Source == "sume" {
 			counts = append(counts, r.Count)
 		}
@@ -108,7 +109,7 @@ func TestRejectionsOfAStoreOutageAreWrittenAfterIt(t *testing.T) {
 	}
 	rename("away", "rejections")
 	m.Start()()
-	if kept, err := ops.New(s).Rejections(t.Context()); err != nil || len(kept) != 1 || kept[0].Count != 3 {
+	if kept, err := ops.New(s).Rejections(t.Context()); err != nil || len(kept.Rejections) != 1 || kept.Rejections[0].Count != 3 {
 		t.Errorf("got %+v, %v", kept, err)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -43,7 +43,7 @@ func newKeyIsStoredWithItsRuns(t *testing.T, n *node) {
 	d := other.show("job")
 	between(t, "received at", d.ReceivedAt, before, n.now())
 	equal(t, "event", []any{d.Source, d.Type, d.Origin, d.Deliveries, d.Labels, d.ContentType, d.Headers},
-		[]any{"sume", e.Type, store.Webhook, 1, e.Labels, e.ContentType, e.Headers})
+		[]any{"sume", e.Type, api.OriginWebhook, 1, e.Labels, e.ContentType, e.Headers})
 	are(t, "runs", other.runs("job"), "audit/log waiting", "deliver/save waiting")
 	e.ReceivedAt = d.ReceivedAt
 	equal(t, "event that a step gets", other.claimOnly(save).Event, e.Event)
@@ -102,7 +102,7 @@ func racingNodesAcceptEachKeyOnce(t *testing.T, n *node) {
 		equal(t, "times accepted", accepted[i].Load(), 1)
 		equal(t, "deliveries", n.show(fmt.Sprint(i)).Deliveries, 2*senders)
 	}
-	equal(t, "waiting runs", n.status().Runs[store.Waiting], keys)
+	equal(t, "waiting runs", n.status().Runs[api.Waiting], keys)
 }
 
 func conflictIsKeptAndStartsNothing(t *testing.T, n *node) {
@@ -131,8 +131,8 @@ func importedKeyHasNoBodyAndNoConflicts(t *testing.T, n *node) {
 	are(t, "webhooks", n.accept(webhook("job", save), conflicting("job", "job.failed", save)), store.Duplicate, store.Duplicate)
 
 	d := n.show("job")
-	equal(t, "event", []any{d.Origin, d.Type, d.HasBody, d.Deliveries, len(d.Conflicts), len(d.Runs)}, []any{store.Import, "", false, 2, 0, 0})
-	if _, err := n.ops().Body(t.Context(), "sume", "job", nil); !errors.Is(err, ops.ErrNotFound) {
+	equal(t, "event", []any{d.Origin, d.Type, d.HasBody, d.Deliveries, len(d.Conflicts), len(d.Runs)}, []any{api.OriginImport, "", false, 2, 0, 0})
+	if _, err := n.ops().Body(t.Context(), api.BodyRequest{Source: "sume", Key: "job"}); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("body: got %v, want ErrNotFound", err)
 	}
 }
@@ -144,9 +144,9 @@ func firstWebhookAddsLabelsToAReconciledEvent(t *testing.T, n *node) {
 	are(t, "outcomes", n.accept(first, second), store.Duplicate, store.Duplicate)
 
 	d := n.show("job")
-	equal(t, "event", []any{d.Origin, d.Deliveries, d.Labels}, []any{store.Reconcile, 2, first.Labels})
-	are(t, "found by the first's label", n.list(ops.Filter{Labels: first.Labels}), "job")
-	are(t, "found by the second's label", n.list(ops.Filter{Labels: second.Labels}))
+	equal(t, "event", []any{d.Origin, d.Deliveries, d.Labels}, []any{api.OriginReconcile, 2, first.Labels})
+	are(t, "found by the first's label", n.list(api.Filter{Labels: first.Labels}), "job")
+	are(t, "found by the second's label", n.list(api.Filter{Labels: second.Labels}))
 	equal(t, "labels that a step gets", n.claimOnly(save).Event.Labels, first.Labels)
 }
 
@@ -190,7 +190,7 @@ func keysAreExactAndScopedBySource(t *testing.T, n *node) {
 	stripe.Source = "stripe"
 	are(t, "in another source", n.accept(stripe, stripe), store.Accepted, store.Duplicate)
 	equal(t, "deliveries in the first source", n.show("job").Deliveries, 1)
-	if _, err := n.ops().Show(t.Context(), "", "job"); !errors.Is(err, ops.ErrInvalid) {
+	if _, err := n.ops().Event(t.Context(), api.EventRequest{Key: "job"}); !errors.Is(err, api.ErrInvalid) {
 		t.Errorf("a key of two sources, with none named: got %v, want ErrInvalid", err)
 	}
 }
@@ -247,7 +247,7 @@ func badItemFailsAloneAndLeavesNothing(t *testing.T, n *node) {
 	}
 	wg.Wait()
 	s := n.status()
-	equal(t, "events, duplicates and runs", []int64{s.Events, s.Duplicates, s.Runs[store.Waiting]}, []int64{senders - 1, 0, senders - 1})
+	equal(t, "events, duplicates and runs", []int64{s.Events, s.Duplicates, s.Runs[api.Waiting]}, []int64{senders - 1, 0, senders - 1})
 	are(t, "the refused key, sent again", n.accept(webhook(fmt.Sprint(bad))), store.Accepted)
 }
 

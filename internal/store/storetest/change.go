@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -21,11 +21,13 @@ var changeTests = []test{
 	pauseAndResumeNest,
 }
 
-func (n *node) apply(verb ops.Verb, f ops.Filter) ops.Report {
+func (n *node) apply(verb api.Verb, f api.Filter) api.Report {
 	n.t.Helper()
-	report, err := n.ops().Apply(n.t.Context(), ops.Change{Verb: verb, Filter: f})
+	counted, err := n.ops().CountChange(n.t.Context(), api.CountRequest{Verb: verb, Filter: f})
 	n.check(err)
-	return report
+	change, err := n.ops().ConfirmChange(n.t.Context(), api.ConfirmRequest{ID: counted.ID})
+	n.check(err)
+	return change.Report
 }
 
 func (n *node) publishDeliver() {
@@ -34,7 +36,7 @@ func (n *node) publishDeliver() {
 	n.announce(store.Node{ID: "publisher", Sources: []string{"sume"}, Flows: store.Flows{flow}})
 }
 
-func keys(keys ...string) ops.Filter { return ops.Filter{Keys: keys} }
+func keys(keys ...string) api.Filter { return api.Filter{Keys: keys} }
 
 func retrySendsARunOnFromItsStepWithANewWindow(t *testing.T, n *node) {
 	n.accept(webhook("a", save))
@@ -43,22 +45,22 @@ func retrySendsARunOnFromItsStepWithANewWindow(t *testing.T, n *node) {
 	spent.Spent = term
 	n.finish(spent)
 
-	equal(t, "dead runs retried", n.apply(ops.Retry, keys("a")).Runs, 1)
+	equal(t, "dead runs retried", n.apply(api.Retry, keys("a")).Runs, 1)
 	task := n.claimOnly(tell)
 	equal(t, "progress", task.Progress, store.Progress{Attempts: 2})
 	equal(t, "nonce and earlier output", task.Nonce+string(task.Outputs["save"]), "1")
-	equal(t, "passed over", n.apply(ops.Retry, keys("a")).PassedOver, map[string]int{"running": 1})
+	equal(t, "passed over", n.apply(api.Retry, keys("a")).PassedOver, map[string]int{"running": 1})
 
 	n.finish(failed(task, term))
-	equal(t, "waiting runs retried", n.apply(ops.Retry, ops.Filter{}).Runs, 1)
+	equal(t, "waiting runs retried", n.apply(api.Retry, api.Filter{}).Runs, 1)
 	n.finish(done(n.claimOnly(tell)))
-	equal(t, "passed over", n.apply(ops.Retry, keys("a")).PassedOver, map[string]int{"done": 1})
+	equal(t, "passed over", n.apply(api.Retry, keys("a")).PassedOver, map[string]int{"done": 1})
 }
 
 func skipFencesOffARunningStep(t *testing.T, n *node) {
 	n.accept(webhook("a", save, audit))
 	task := n.claimOnly(save)
-	equal(t, "skipped", n.apply(ops.Skip, ops.Filter{Keys: []string{"a"}, Flow: "deliver"}).Runs, 1)
+	equal(t, "skipped", n.apply(api.Skip, api.Filter{Keys: []string{"a"}, Flow: "deliver"}).Runs, 1)
 	equal(t, "held", n.finish(advanced(task, `1`, "tell")), false)
 	are(t, "runs", n.runs("a"), "audit/log waiting", "deliver/save skipped")
 }
@@ -71,7 +73,7 @@ func replayStartsOverWithANewNonce(t *testing.T, n *node) {
 
 	nonces := map[string]bool{"": true}
 	for range 2 {
-		equal(t, "replayed", n.apply(ops.Replay, ops.Filter{Flow: "deliver"}).Runs, 1)
+		equal(t, "replayed", n.apply(api.Replay, api.Filter{Flow: "deliver"}).Runs, 1)
 		task := n.claimOnly(save)
 		if nonces[task.Nonce] || len(task.Outputs) > 0 || task.Attempts != 1 {
 			t.Errorf("the replay starts as %+v", task)
@@ -85,7 +87,7 @@ func replayStartsOverWithANewNonce(t *testing.T, n *node) {
 func replayPassesOverWhatItCannotRun(t *testing.T, n *node) {
 	n.publishDeliver()
 	n.accept(webhook("never run"), webhook("unfinished", save), imported("imported"), conflicting("failed", "job.failed"))
-	report := n.apply(ops.Replay, ops.Filter{Flow: "deliver"})
+	report := n.apply(api.Replay, api.Filter{Flow: "deliver"})
 	equal(t, "replayed", report.Runs, 1)
 	equal(t, "passed over", report.PassedOver, map[string]int{"unfinished": 1, "without a body": 1, "not matched by the flow": 1})
 	are(t, "claimed", keysOf(n.claim(save, 10)), "never run", "unfinished")
@@ -93,7 +95,7 @@ func replayPassesOverWhatItCannotRun(t *testing.T, n *node) {
 
 func replayNeedsAPublishedFlow(t *testing.T, n *node) {
 	n.accept(webhook("a"))
-	if _, err := n.ops().Apply(t.Context(), ops.Change{Verb: ops.Replay, Filter: ops.Filter{Flow: "deliver"}}); !errors.Is(err, ops.ErrNotFound) {
+	if _, err := n.ops().Replay(t.Context(), api.ChangeRequest{Filter: api.Filter{Flow: "deliver"}, Yes: true}); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("got %v", err)
 	}
 	are(t, "runs", n.runs("a"))
@@ -106,48 +108,49 @@ func bulkChangeSpansPagesAndADryRunChangesNothing(t *testing.T, n *node) {
 	}
 	n.accept(events...)
 
-	heard := 0
-	report, err := n.ops().Apply(t.Context(), ops.Change{Verb: ops.Skip, DryRun: true, Each: func(ops.Target) { heard++ }})
+	report, err := n.ops().Skip(t.Context(), api.ChangeRequest{DryRun: true, List: true})
 	n.check(err)
-	are(t, "counted, heard of and still waiting", []int{report.Runs, heard, int(n.status().Runs[store.Waiting])}, 600, 600, 600)
+	are(t, "counted, listed and still waiting", []int{report.Runs, len(report.Listed), int(n.status().Runs[api.Waiting])}, 600, 600, 600)
 
-	equal(t, "skipped up to the limit", n.apply(ops.Skip, ops.Filter{Limit: 260}).Runs, 260)
-	equal(t, "skipped of the rest", n.apply(ops.Skip, ops.Filter{State: store.Waiting}).Runs, 340)
-	equal(t, "skipped in all", n.status().Runs[store.Skipped], 600)
+	equal(t, "skipped up to the limit", n.apply(api.Skip, api.Filter{Limit: 260}).Runs, 260)
+	equal(t, "skipped of the rest", n.apply(api.Skip, api.Filter{State: api.Waiting}).Runs, 340)
+	equal(t, "skipped in all", n.status().Runs[api.Skipped], 600)
 }
 
 func changeTakesNoMoreThanWasCounted(t *testing.T, n *node) {
 	n.accept(webhook("dead", save), webhook("dies later", tell))
 	n.finish(dead(n.claimOnly(save)))
-	change := ops.Change{Verb: ops.Skip, Filter: ops.Filter{State: store.Dead}}
-	count, err := n.after(time.Second).ops().Count(t.Context(), change)
+	change := api.CountRequest{Verb: api.Skip, Filter: api.Filter{State: api.Dead}}
+	count, err := n.after(time.Second).ops().CountChange(t.Context(), change)
 	n.check(err)
 
 	n = n.after(time.Minute)
 	n.accept(webhook("comes later", save))
 	n.finish(dead(n.claimOnly(save)))
 	n.finish(dead(n.claimOnly(tell)))
-	report, err := n.ops().Confirm(t.Context(), count.ID, nil)
+	report, err := n.ops().ConfirmChange(t.Context(), api.ConfirmRequest{ID: count.ID})
 	n.check(err)
-	are(t, "counted and skipped", []int{count.Runs, report.Runs}, 1, 1)
+	are(t, "counted and skipped", []int{count.Total, report.Runs}, 1, 1)
 }
 
 func pauseAndResumeNest(t *testing.T, n *node) {
 	n.publishDeliver()
 	n.accept(webhook("a", save))
 	o, ctx, flow := n.ops(), t.Context(), store.Queue{Flow: "deliver"}
-	if err := o.Pause(ctx, store.Queue{Flow: "deliver", Step: "svae"}, ""); !errors.Is(err, ops.ErrNotFound) {
+	if _, err := o.Pause(ctx, api.PauseRequest{Scope: api.Scope{Flow: "deliver", Step: "svae"}}); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("pausing a misspelt step gave %v", err)
 	}
-	n.check(o.Pause(ctx, save, ""))
-	n.check(o.Pause(ctx, flow, ""))
-	if _, err := o.Resume(ctx, save); !errors.Is(err, ops.ErrInvalid) {
+	_, err := o.Pause(ctx, api.PauseRequest{Scope: api.Scope(save)})
+	n.check(err)
+	_, err = o.Pause(ctx, api.PauseRequest{Scope: api.Scope(flow)})
+	n.check(err)
+	if _, err := o.Resume(ctx, api.ResumeRequest{Scope: api.Scope(save)}); !errors.Is(err, api.ErrInvalid) {
 		t.Errorf("resuming a step of a paused flow gave %v", err)
 	}
 	are(t, "claimed while paused", keysOf(n.another().claim(save, 1)))
 
-	lifted, err := o.Resume(ctx, flow)
+	resumed, err := o.Resume(ctx, api.ResumeRequest{Scope: api.Scope(flow)})
 	n.check(err)
-	equal(t, "lifted", lifted, 2)
+	equal(t, "lifted", resumed.Lifted, 2)
 	n.claimOnly(save)
 }

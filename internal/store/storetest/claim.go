@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -72,7 +73,7 @@ func delayedRunComesBackWithItsProgress(t *testing.T, n *node) {
 	n.finish(r)
 
 	run := n.show("job").Runs[0]
-	equal(t, "run", []any{run.State, run.Error, run.Since}, []any{store.Waiting, "refused", first.Event.ReceivedAt})
+	equal(t, "run", []any{run.State, run.Error, run.Since}, []any{api.Waiting, "refused", first.Event.ReceivedAt})
 	between(t, "due at", run.DueAt, first.StartedAt.Add(term), n.now().Add(term))
 	are(t, "claimed early", keysOf(n.after(term/2).claim(save, 1)))
 	second := n.after(term).claimOnly(save)

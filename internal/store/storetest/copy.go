@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -78,7 +78,7 @@ func checkCopy(t *testing.T, from, to *node) {
 		t.Errorf("copying again gave %v", err)
 	}
 
-	are(t, "expected", to.expected(ops.ExpectationFilter{Search: "for new"}), "new")
+	are(t, "expected", to.expected(api.Filter{Search: "for new"}), "new")
 	are(t, "outcomes afterwards", to.accept(webhook("0"), webhook("new")), store.Duplicate, store.Accepted)
 	equal(t, "the expectation", to.stateOf("new"), store.Met)
 	equal(t, "the waiting run's output", string(to.claimOnly(tell).Outputs["save"]), `{"n":1}`)

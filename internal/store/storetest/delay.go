@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -27,8 +27,8 @@ func delayed(at store.Queue) store.Flow {
 func (n *node) countAt(q store.Queue) store.StepCount {
 	n.t.Helper()
 	for _, step := range n.status().Steps {
-		if step.Queue == q {
-			return step.StepCount
+		if step.Scope == api.Scope(q) {
+			return store.StepCount{Waiting: step.Waiting, Running: step.Running, Dead: step.Dead, Delayed: step.Delayed, Held: step.Held, WaitingSince: step.WaitingSince}
 		}
 	}
 	return store.StepCount{}
@@ -46,7 +46,7 @@ func delayedRunIsNoBacklogUntilItIsDue(t *testing.T, n *node) {
 	early := n.at(due.Add(-time.Microsecond))
 	run := early.run("a")
 	equal(t, "the run", []any{run.State, run.WaitsFor, run.Since.UnixMicro(), run.DueAt.UnixMicro()},
-		[]any{store.Waiting, store.ForDelay, reached.UnixMicro(), due.UnixMicro()})
+		[]any{api.Waiting, api.ForDelay, reached.UnixMicro(), due.UnixMicro()})
 	equal(t, "counts before", early.countAt(receipt), store.StepCount{Waiting: 1, Delayed: 1})
 	are(t, "due before", early.drain(receipt))
 
@@ -59,7 +59,7 @@ func delayedRunIsNoBacklogUntilItIsDue(t *testing.T, n *node) {
 
 func retrySendsADelayedRunOnNow(t *testing.T, n *node) {
 	n.acceptFor(delayed(charge), "a", "b")
-	equal(t, "retried", n.apply(ops.Retry, keys("a")).Runs, 1)
+	equal(t, "retried", n.apply(api.Retry, keys("a")).Runs, 1)
 	equal(t, "backlog", n.countAt(charge).Backlog(), 1)
 	are(t, "due", n.drain(charge), "a")
 }
@@ -71,7 +71,7 @@ func heldRunsDelayCountsFromItsAcceptance(t *testing.T, n *node) {
 
 	n = n.after(term)
 	are(t, "due after one delay", n.drain(charge), "a-1", "a-2")
-	equal(t, "the last waits for", n.run("a-3").WaitsFor, store.ForDelay)
+	equal(t, "the last waits for", n.run("a-3").WaitsFor, api.ForDelay)
 	are(t, "due after its own", n.after(term/2).drain(charge), "a-3")
 }
 
@@ -92,7 +92,7 @@ func snoozedRunIsNoBacklogAndSpendsNothing(t *testing.T, n *node) {
 	n.finish(snooze)
 
 	run := n.run("a-1")
-	equal(t, "wait and error", []any{run.WaitsFor, run.Error}, []any{store.ForSnooze, ""})
+	equal(t, "wait and error", []any{run.WaitsFor, run.Error}, []any{api.ForSnooze, ""})
 	equal(t, "counts", n.countAt(charge), store.StepCount{Waiting: 2, Delayed: 1, Held: 1})
 	are(t, "due meanwhile", n.drain(charge))
 	task := n.after(term).claimOnly(charge)
@@ -115,6 +115,6 @@ func passedOverStepsAreKeptUntilAReplay(t *testing.T, n *node) {
 	are(t, "passed over", n.run("a").PassedOver, charge.Step)
 	are(t, "attempts", n.errorsOf("a"), "refused", "")
 
-	n.apply(ops.Replay, ops.Filter{Flow: billing.Name})
+	n.apply(api.Replay, api.Filter{Flow: billing.Name})
 	are(t, "passed over after a replay", n.run("a").PassedOver)
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -25,14 +25,14 @@ var eraseTests = []test{
 // private is what a customer wants forgotten.
 const private = "ada@example.com"
 
-func (n *node) erase(f ops.Filter) ops.EraseReport {
+func (n *node) erase(f api.Filter) api.EraseReport {
 	n.t.Helper()
-	plan, err := n.ops().PlanErasure(n.t.Context(), f)
+	forecast, err := n.ops().Erase(n.t.Context(), api.EraseRequest{Filter: f, DryRun: true})
 	n.check(err)
-	report, err := n.ops().Erase(n.t.Context(), plan)
+	report, err := n.ops().Erase(n.t.Context(), api.EraseRequest{Filter: f, Yes: true, Selection: forecast.Selection})
 	n.check(err)
-	plan.Forecast.DryRun = false
-	equal(n.t, "the report against the forecast", report, plan.Forecast)
+	forecast.DryRun, forecast.Selection = false, ""
+	equal(n.t, "the report against the forecast", report, forecast)
 	return report
 }
 
@@ -113,7 +113,7 @@ func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 	n.finish(advanced(n.claimOnly(save), savedAt("/second/"+private), tell.Step))
 	n.finish(ended(n.claimOnly(tell), store.AttemptFailed, "no mailbox "+private))
 	n.replayIn(byCustomer, "held", private, false)
-	_, err := n.ops().Count(t.Context(), ops.Change{Verb: ops.Retry, Filter: ops.Filter{Error: private}})
+	_, err := n.ops().CountChange(t.Context(), api.CountRequest{Verb: api.Retry, Filter: api.Filter{Error: private}})
 	n.check(err)
 	n.expectFor("other", "bob")
 	n.accept(orderOf("other", "bob"))
@@ -124,8 +124,8 @@ func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 		"expectations.labels", "expectations.context", "expectation_labels.value")
 	bobs := n.columnsHolding("bob")
 
-	report := n.erase(ops.Filter{Labels: map[string]string{"customer": private}})
-	equal(t, "the report", report, ops.EraseReport{
+	report := n.erase(api.Filter{Labels: map[string]string{"customer": private}})
+	equal(t, "the report", report, api.EraseReport{
 		Events: 3, Expectations: 2, SkippedRuns: 2, Files: []string{"/first/" + private, "/second/" + private},
 	})
 	are(t, "what still holds the address", n.columnsHolding(private))
@@ -135,14 +135,14 @@ func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 	if late := n.show("late"); late.ErasedAt.IsZero() || late.Type != "job.completed" || late.HasBody {
 		t.Errorf("the erased event is %+v", late)
 	}
-	equal(t, "the events that a second filter takes", n.erase(ops.Filter{Type: store.OverdueType}).Events, 0)
+	equal(t, "the events that a second filter takes", n.erase(api.Filter{Type: store.OverdueType}).Events, 0)
 }
 
 // replayIn counts a replay of an event's run in a group and, if it is to be made, makes it.
 func (n *node) replayIn(flow store.Flow, key, group string, confirm bool) {
 	n.t.Helper()
 	ctx := n.t.Context()
-	e := n.show(key)
+	e := n.summary(key)
 	run := store.CountedRun{State: e.Runs[0].State, Group: group}
 	run.Of = store.Name{Source: e.Source, Key: e.Key}
 	run.Lease = store.Lease{RunID: store.RunID{Event: e.ID, Flow: flow.Name}, Token: e.Runs[0].Token}
@@ -151,7 +151,7 @@ func (n *node) replayIn(flow store.Flow, key, group string, confirm bool) {
 	n.check(n.CountRuns(ctx, id, []store.CountedRun{run}, nil))
 	n.check(n.EndCount(ctx, id))
 	if confirm {
-		_, err = n.ops().Confirm(ctx, id, nil)
+		_, err = n.ops().ConfirmChange(ctx, api.ConfirmRequest{ID: id})
 		n.check(err)
 	}
 }
@@ -160,7 +160,7 @@ func erasedKeyStoresNothingAnew(t *testing.T, n *node) {
 	found := orderOf("job", private)
 	found.Origin = store.Reconcile // Its first webhook would bring labels.
 	n.accept(found)
-	n.erase(ops.Filter{Keys: []string{"job"}})
+	n.erase(api.Filter{Keys: []string{"job"}})
 
 	conflict := orderOf("job", private)
 	conflict.Type = "job.failed"
@@ -178,9 +178,9 @@ func erasedKeyStoresNothingAnew(t *testing.T, n *node) {
 func lateResultOfAnErasedRunLeavesNoError(t *testing.T, n *node) {
 	n.accept(webhook("running", save), webhook("skipped", save))
 	tasks := n.claim(save, 2)
-	_, err := n.ops().Apply(t.Context(), ops.Change{Verb: ops.Skip, Filter: ops.Filter{Keys: []string{"skipped"}}})
+	_, err := n.ops().Skip(t.Context(), api.ChangeRequest{Filter: api.Filter{Keys: []string{"skipped"}}})
 	n.check(err)
-	n.erase(ops.Filter{Keys: []string{"running", "skipped"}})
+	n.erase(api.Filter{Keys: []string{"running", "skipped"}})
 
 	for _, task := range tasks {
 		equal(t, "the lease held", n.finish(ended(task, store.AttemptFailed, "no mailbox "+private)), false)
@@ -192,7 +192,7 @@ func lateResultOfAnErasedRunLeavesNoError(t *testing.T, n *node) {
 func eraseGivesTheTurnToTheNextRunThatStays(t *testing.T, n *node) {
 	n.accept(orderOf("first", "shop"), orderOf("second", "shop"), orderOf("third", "shop"))
 	n.finish(dead(n.claimOnly(save)))
-	n.erase(ops.Filter{Keys: []string{"first", "second"}})
+	n.erase(api.Filter{Keys: []string{"first", "second"}})
 	are(t, "what is due", keysOf(n.after(time.Second).claim(save, 10)), "third")
 }
 
@@ -206,9 +206,9 @@ func eraseFindsAJobThatHasNoEvent(t *testing.T, n *node) {
 	n.check(err)
 	n.accept(webhook("withdrawn"))
 
-	report := n.erase(ops.Filter{Keys: []string{"job", long, "withdrawn"}})
-	equal(t, "the report", report, ops.EraseReport{Events: 4, Expectations: 2, Files: []string{}})
-	equal(t, "the report on the last", n.erase(ops.Filter{Keys: []string{"job/2"}}).Events, 1)
+	report := n.erase(api.Filter{Keys: []string{"job", long, "withdrawn"}})
+	equal(t, "the report", report, api.EraseReport{Events: 4, Expectations: 2, Files: []string{}})
+	equal(t, "the report on the last", n.erase(api.Filter{Keys: []string{"job/2"}}).Events, 1)
 	are(t, "what holds the address", n.columnsHolding(private))
 }
 
@@ -217,20 +217,20 @@ func eraseRefusesToGuess(t *testing.T, n *node) {
 	elsewhere.Source = "other"
 	n.accept(webhook("job"), webhook("twice"), elsewhere)
 	for _, c := range []struct {
-		filter ops.Filter
+		filter api.Filter
 		want   error
 	}{
-		{filter: ops.Filter{}, want: ops.ErrInvalid},
-		{filter: ops.Filter{Limit: 1, Keys: []string{}, Labels: map[string]string{}}, want: ops.ErrInvalid},
-		{filter: ops.Filter{Keys: []string{"twice"}}, want: ops.ErrInvalid},
-		{filter: ops.Filter{Keys: []string{"job"}, Type: "job.failed"}, want: ops.ErrInvalid},
-		{filter: ops.Filter{Keys: []string{"job", "misspelt"}}, want: ops.ErrNotFound},
-		{filter: ops.Filter{Keys: []string{"job"}, Source: "other"}, want: ops.ErrNotFound},
+		{filter: api.Filter{}, want: api.ErrInvalid},
+		{filter: api.Filter{Limit: 1, Keys: []string{}, Labels: map[string]string{}}, want: api.ErrInvalid},
+		{filter: api.Filter{Keys: []string{"twice"}}, want: api.ErrInvalid},
+		{filter: api.Filter{Keys: []string{"job"}, Type: "job.failed"}, want: api.ErrInvalid},
+		{filter: api.Filter{Keys: []string{"job", "misspelt"}}, want: api.ErrNotFound},
+		{filter: api.Filter{Keys: []string{"job"}, Source: "other"}, want: api.ErrNotFound},
 	} {
-		if _, err := n.ops().PlanErasure(t.Context(), c.filter); !errors.Is(err, c.want) {
+		if _, err := n.ops().Erase(t.Context(), api.EraseRequest{Filter: c.filter, Yes: true}); !errors.Is(err, c.want) {
 			t.Errorf("%+v gave %v, want %v", c.filter, err, c.want)
 		}
 	}
-	n.erase(ops.Filter{Keys: []string{"twice"}, Source: "other"})
+	n.erase(api.Filter{Keys: []string{"twice"}, Source: "other"})
 	equal(t, "the body in the other source", n.body("twice", nil), "body of twice")
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -37,11 +37,11 @@ func (n *node) expect(x store.NewExpectation) store.Outcome {
 // stateOf returns the state of a job's expectation, or "" if it has none.
 func (n *node) stateOf(id string) store.ExpectationState {
 	n.t.Helper()
-	x, err := n.ops().Expectation(n.t.Context(), "sume", id)
-	if !errors.Is(err, ops.ErrNotFound) {
+	x, err := n.ops().Expectation(n.t.Context(), api.Job{Source: "sume", ID: id})
+	if !errors.Is(err, api.ErrNotFound) {
 		n.check(err)
 	}
-	return x.State
+	return store.ExpectationState(x.State)
 }
 
 func labelled(e store.NewEvent) store.NewEvent {
@@ -67,9 +67,9 @@ func expectationAndEventJoinInEitherOrder(t *testing.T, n *node) {
 	for _, id := range []string{"early", "late", "fetched", "a:b"} {
 		equal(t, "state of "+id, n.stateOf(id), store.Met)
 		equal(t, "labels of "+id, n.show(id).Labels, labels{"order": "for " + id, "shop": "a"})
-		are(t, "found by its label", n.list(ops.Filter{Search: "for " + id}), id)
+		are(t, "found by its label", n.list(api.Filter{Search: "for " + id}), id)
 	}
-	are(t, "found by the label that lost", n.list(ops.Filter{Search: "from the URL"}))
+	are(t, "found by the label that lost", n.list(api.Filter{Search: "from the URL"}))
 
 	again := expectationFor("late")
 	again.Context = json.RawMessage(`{"n":1,"job":"late"}`)
@@ -94,7 +94,7 @@ func expectationAndEventJoinInEitherOrder(t *testing.T, n *node) {
 	are(t, "states", []store.ExpectationState{n.stateOf("many"), n.stateOf("once")}, store.Open, store.Open)
 	n.accept(webhook("many:succeeded"))
 	equal(t, "after a final status", n.stateOf("many"), store.Met)
-	are(t, "its events", n.list(ops.Filter{Search: "for many"}), "many:succeeded", "many:processing", "many:starting")
+	are(t, "its events", n.list(api.Filter{Search: "for many"}), "many:succeeded", "many:processing", "many:starting")
 
 	// A run that waits for its context is due as soon as that is there.
 	n.accept(webhook("parked", save), webhook("overtaken", save), webhook("never", save))
@@ -104,7 +104,7 @@ func expectationAndEventJoinInEitherOrder(t *testing.T, n *node) {
 		}
 		n.finish(awaitingContext(task))
 	}
-	equal(t, "what a run waits for", n.show("parked").Runs[0].WaitsFor, store.ForContext)
+	equal(t, "what a run waits for", n.show("parked").Runs[0].WaitsFor, api.ForContext)
 	n.expect(expectationFor("parked"))
 	tasks := n.claimWith(store.LeaseRequest{Queue: save, Limit: 3, Term: 3 * term})
 	are(t, "due", keysOf(tasks), "overtaken", "parked")
@@ -147,11 +147,11 @@ func nothingIsMissedWhenNodesRace(t *testing.T, n *node) {
 }
 
 // expected returns the ids that a filter selects, reading two to a page.
-func (n *node) expected(f ops.ExpectationFilter) (ids []string) {
+func (n *node) expected(f api.Filter) (ids []string) {
 	n.t.Helper()
 	f.Limit = 2
 	for cursor := ""; ; {
-		page, err := n.ops().Expectations(n.t.Context(), f, cursor)
+		page, err := n.ops().Expectations(n.t.Context(), api.ListRequest{Filter: f, Cursor: cursor})
 		n.check(err)
 		for _, x := range page.Expectations {
 			ids = append(ids, x.ID)
@@ -174,15 +174,15 @@ func unmetExpectationsAreListedAndFound(t *testing.T, n *node) {
 	elsewhere.Source = "other"
 	n.expect(elsewhere)
 	n.accept(webhook("met"))
-	n.check(n.ops().Withdraw(t.Context(), "sume", "withdrawn"))
-	if err := n.ops().Withdraw(t.Context(), "sume", "withdrawn"); !errors.Is(err, ops.ErrNotFound) {
+	n.check(n.ops().Withdraw(t.Context(), api.Job{Source: "sume", ID: "withdrawn"}))
+	if err := n.ops().Withdraw(t.Context(), api.Job{Source: "sume", ID: "withdrawn"}); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("withdrawing again gave %v", err)
 	}
 
-	type filter = ops.ExpectationFilter
+	type filter = api.Filter
 	are(t, "all", n.expected(filter{}), "0", "c", "b/1", "a")
 	are(t, "of a source", n.expected(filter{Source: "other"}), "0")
-	are(t, "overdue", n.expected(filter{State: store.Overdue}))
+	are(t, "overdue", n.expected(filter{State: api.State(api.Overdue)}))
 	are(t, "by id", n.expected(filter{Search: "b/1"}), "b/1")
 	are(t, "by label", n.expected(filter{Search: "order=for c"}), "c")
 	are(t, "by value", n.expected(filter{Search: "same"}), "c", "b/1", "a")

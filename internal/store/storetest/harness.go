@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 )
@@ -229,11 +230,25 @@ func (n *node) resumeAll() {
 	}))
 }
 
-func (n *node) show(key string) ops.Detail {
+func (n *node) show(key string) *api.EventDetail {
 	n.t.Helper()
-	d, err := n.ops().Show(n.t.Context(), "sume", key)
+	d, err := n.ops().Event(n.t.Context(), api.EventRequest{Source: "sume", Key: key})
 	n.check(err)
 	return d
+}
+
+// summary returns an event as the store has it, with its id and the tokens of its runs.
+func (n *node) summary(key string) store.EventSummary {
+	n.t.Helper()
+	events, err := store.Read(n.t.Context(), n.Store, func(v store.View) ([]store.EventSummary, error) {
+		refs, err := v.Find(key)
+		if err != nil {
+			return nil, err
+		}
+		return v.Events([]int64{refs[0].ID})
+	})
+	n.check(err)
+	return events[0]
 }
 
 // runs returns each run of an event as "flow/step state".
@@ -256,21 +271,21 @@ func (n *node) errorsOf(key string) (errs []string) {
 
 func (n *node) body(key string, conflict *string) string {
 	n.t.Helper()
-	body, err := n.ops().Body(n.t.Context(), "sume", key, conflict)
+	body, err := n.ops().Body(n.t.Context(), api.BodyRequest{Source: "sume", Key: key, Conflict: conflict})
 	n.check(err)
 	return string(body)
 }
 
-func (n *node) list(f ops.Filter) (keys []string) {
+func (n *node) list(f api.Filter) (keys []string) {
 	n.t.Helper()
-	n.check(n.ops().Each(n.t.Context(), f, func(e ops.Event) error {
+	for e, err := range api.AllEvents(n.t.Context(), n.ops(), f) {
+		n.check(err)
 		keys = append(keys, e.Key)
-		return nil
-	}))
+	}
 	return keys
 }
 
-func (n *node) status() ops.Status {
+func (n *node) status() api.Status {
 	n.t.Helper()
 	s, err := n.ops().Status(n.t.Context())
 	n.check(err)

@@ -156,7 +156,7 @@ func (m *model) compare(t *rapid.T) {
 		if len(d.Runs) != 1 {
 			t.Fatalf("%s has the runs %v, want one", key, d.Runs)
 		}
-		equal(t, key, []any{d.Type, d.Deliveries, d.Runs[0].Step, d.Runs[0].State, len(d.Attempts)},
+		equal(t, key, []any{d.Type, d.Deliveries, d.Runs[0].Step, store.State(d.Runs[0].State), len(d.Attempts)},
 			[]any{r.eventType, r.deliveries, r.step, r.state, r.attempts})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/timing"
 )
@@ -105,7 +106,7 @@ func redirectWaitsForNodesLeasesAndPauses(t *testing.T, n *node) {
 	later.announce(store.Node{ID: "old", Flows: store.Flows{deliver("tell")}, Stopped: true})
 	n.pause(tell)
 	equal(t, "moved while paused", later.redirect(edited, tell.Step), 0)
-	_, err := n.ops().Resume(t.Context(), store.Queue{})
+	_, err := n.ops().Resume(t.Context(), api.ResumeRequest{All: true})
 	n.check(err)
 	equal(t, "moved after that", later.redirect(edited, tell.Step), 1)
 	equal(t, "late result held", n.finish(done(task)), false)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -43,41 +43,41 @@ func filtersSelectEventsNewestFirst(t *testing.T, n *node) {
 	n.finish(dead(n.claimOnly(audit)))
 
 	for _, c := range []struct {
-		filter ops.Filter
+		filter api.Filter
 		want   []string
 	}{
-		{ops.Filter{}, []string{"d", "c", "b", "a"}},
-		{ops.Filter{Limit: 2}, []string{"d", "c"}},
-		{ops.Filter{Source: "stripe"}, []string{"d"}},
-		{ops.Filter{Type: "job.failed"}, []string{"b"}},
-		{ops.Filter{Type: "\x00\xff"}, nil},
-		{ops.Filter{Since: minute(1), Until: minute(3)}, []string{"c", "b"}},
-		{ops.Filter{Flow: "deliver"}, []string{"b", "a"}},
-		{ops.Filter{State: store.Waiting}, []string{"b"}},
-		{ops.Filter{State: store.Done}, []string{"a"}},
-		{ops.Filter{Flow: "deliver", Type: "job.failed"}, []string{"b"}},
-		{ops.Filter{Flow: "audit", State: store.Dead}, []string{"a"}},
-		{ops.Filter{Flow: "deliver", State: store.Dead}, nil},
-		{ops.Filter{Labels: map[string]string{"shop": "x"}}, []string{"b", "a"}},
-		{ops.Filter{Labels: map[string]string{"shop": "x", "order": "17"}}, []string{"a"}},
-		{ops.Filter{Labels: map[string]string{"shop": "x"}, State: store.Waiting}, []string{"b"}},
-		{ops.Filter{Keys: []string{"a", "c", "a"}}, []string{"c", "a"}},
-		{ops.Filter{Keys: []string{"a", "b"}, State: store.Dead}, []string{"a"}},
-		{ops.Filter{Search: "a"}, []string{"c", "a"}}, // A key hides no label.
-		{ops.Filter{Search: "a", Flow: "audit"}, []string{"a"}},
-		{ops.Filter{Search: "order=17"}, []string{"a"}},
-		{ops.Filter{Search: "?order=17"}, []string{"a"}},
-		{ops.Filter{Search: "order 17"}, []string{"a"}},
-		{ops.Filter{Search: "order: 17", Labels: map[string]string{"order": "18"}}, nil},
-		{ops.Filter{LabelValues: []string{"17", "x"}}, []string{"a"}},
-		{ops.Filter{Events: []string{"sume/a", "stripe/d"}}, []string{"d", "a"}},
-		{ops.Filter{Step: "tell"}, []string{"b"}},
-		{ops.Filter{Step: "save"}, nil},
-		{ops.Filter{Error: "on"}, []string{"a"}},
-		{ops.Filter{Error: "g%e"}, nil},
-		{ops.Filter{Error: "gone", Flow: "deliver"}, nil},
-		{ops.Filter{Search: "17"}, []string{"c", "a"}},
-		{ops.Filter{Search: "%"}, nil},
+		{api.Filter{}, []string{"d", "c", "b", "a"}},
+		{api.Filter{Limit: 2}, []string{"d", "c"}},
+		{api.Filter{Source: "stripe"}, []string{"d"}},
+		{api.Filter{Type: "job.failed"}, []string{"b"}},
+		{api.Filter{Type: "\x00\xff"}, nil},
+		{api.Filter{Since: minute(1), Until: minute(3)}, []string{"c", "b"}},
+		{api.Filter{Flow: "deliver"}, []string{"b", "a"}},
+		{api.Filter{State: api.Waiting}, []string{"b"}},
+		{api.Filter{State: api.Done}, []string{"a"}},
+		{api.Filter{Flow: "deliver", Type: "job.failed"}, []string{"b"}},
+		{api.Filter{Flow: "audit", State: api.Dead}, []string{"a"}},
+		{api.Filter{Flow: "deliver", State: api.Dead}, nil},
+		{api.Filter{Labels: map[string]string{"shop": "x"}}, []string{"b", "a"}},
+		{api.Filter{Labels: map[string]string{"shop": "x", "order": "17"}}, []string{"a"}},
+		{api.Filter{Labels: map[string]string{"shop": "x"}, State: api.Waiting}, []string{"b"}},
+		{api.Filter{Keys: []string{"a", "c", "a"}}, []string{"c", "a"}},
+		{api.Filter{Keys: []string{"a", "b"}, State: api.Dead}, []string{"a"}},
+		{api.Filter{Search: "a"}, []string{"c", "a"}}, // A key hides no label.
+		{api.Filter{Search: "a", Flow: "audit"}, []string{"a"}},
+		{api.Filter{Search: "order=17"}, []string{"a"}},
+		{api.Filter{Search: "?order=17"}, []string{"a"}},
+		{api.Filter{Search: "order 17"}, []string{"a"}},
+		{api.Filter{Search: "order: 17", Labels: map[string]string{"order": "18"}}, nil},
+		{api.Filter{LabelValues: []string{"17", "x"}}, []string{"a"}},
+		{api.Filter{Events: []string{"sume/a", "stripe/d"}}, []string{"d", "a"}},
+		{api.Filter{Step: "tell"}, []string{"b"}},
+		{api.Filter{Step: "save"}, nil},
+		{api.Filter{Error: "on"}, []string{"a"}},
+		{api.Filter{Error: "g%e"}, nil},
+		{api.Filter{Error: "gone", Flow: "deliver"}, nil},
+		{api.Filter{Search: "17"}, []string{"c", "a"}},
+		{api.Filter{Search: "%"}, nil},
 	} {
 		are(t, fmt.Sprintf("%+v", c.filter), n.list(c.filter), c.want...)
 	}
@@ -86,17 +86,17 @@ func filtersSelectEventsNewestFirst(t *testing.T, n *node) {
 func wrongRequestsSayWhichKindTheyAre(t *testing.T, n *node) {
 	n.accept(webhook("job"))
 	for _, c := range []struct {
-		filter ops.Filter
+		filter api.Filter
 		cursor string
 		want   error
 	}{
-		{ops.Filter{Keys: []string{"job", "missing\x00"}}, "", ops.ErrNotFound},
-		{ops.Filter{Keys: []string{"job"}, Source: "stripe"}, "", ops.ErrNotFound},
-		{ops.Filter{State: "stuck"}, "", ops.ErrInvalid},
-		{ops.Filter{Limit: -1}, "", ops.ErrInvalid},
-		{ops.Filter{}, "not a cursor", ops.ErrInvalid},
+		{api.Filter{Keys: []string{"job", "missing\x00"}}, "", api.ErrNotFound},
+		{api.Filter{Keys: []string{"job"}, Source: "stripe"}, "", api.ErrNotFound},
+		{api.Filter{State: "stuck"}, "", api.ErrInvalid},
+		{api.Filter{Limit: -1}, "", api.ErrInvalid},
+		{api.Filter{}, "not a cursor", api.ErrInvalid},
 	} {
-		if _, err := n.ops().List(t.Context(), c.filter, c.cursor); !errors.Is(err, c.want) {
+		if _, err := n.ops().Events(t.Context(), api.ListRequest{Filter: c.filter, Cursor: c.cursor}); !errors.Is(err, c.want) {
 			t.Errorf("%+v at %q: got %v, want %v", c.filter, c.cursor, err, c.want)
 		}
 	}
@@ -108,14 +108,14 @@ func pagesHoldEachEventOnce(t *testing.T, n *node) {
 		events = append(events, webhook(fmt.Sprint(i)))
 	}
 	n.accept(events...)
-	all := n.list(ops.Filter{})
+	all := n.list(api.Filter{})
 	equal(t, "listed, and distinct", []int{len(all), len(slices.Compact(slices.Sorted(slices.Values(all))))}, []int{260, 260})
-	are(t, "up to a limit beyond the first page", n.list(ops.Filter{Limit: 255}), all[:255]...)
+	are(t, "up to a limit beyond the first page", n.list(api.Filter{Limit: 255}), all[:255]...)
 
 	var paged []string
 	var cursor string
 	for i := range 2 {
-		page, err := n.ops().List(t.Context(), ops.Filter{Limit: 130}, cursor)
+		page, err := n.ops().Events(t.Context(), api.ListRequest{Filter: api.Filter{Limit: 130}, Cursor: cursor})
 		n.check(err)
 		for _, e := range page.Events {
 			paged = append(paged, e.Key)
@@ -133,23 +133,18 @@ func rareMatchIsFoundBeyondWhatOnePageLooksThrough(t *testing.T, n *node) {
 		_, err := tx.Exec(`UPDATE events SET id = 1000000 WHERE key = 'new'`)
 		return err
 	}))
-	rare := ops.Filter{Type: "job.failed"}
-	page, err := n.ops().List(t.Context(), rare, "")
+	rare := api.Filter{Type: "job.failed"}
+	page, err := n.ops().Events(t.Context(), api.ListRequest{Filter: rare})
 	n.check(err)
 	equal(t, "the first page is empty, and not the last", len(page.Events) == 0 && page.NextCursor != "", true)
 
-	var found []string
-	n.check(n.ops().Each(t.Context(), rare, func(e ops.Event) error {
-		found = append(found, e.Key)
-		return nil
-	}))
-	are(t, "found", found, "old")
+	are(t, "found", n.list(rare), "old")
 }
 
 func statusCountsEventsAndRuns(t *testing.T, n *node) {
 	counts := func() []int64 {
 		s := n.status()
-		return []int64{s.Events, s.Duplicates, s.Conflicts, s.Runs[store.Waiting], s.Runs[store.Running], s.Runs[store.Done], s.Runs[store.Dead]}
+		return []int64{s.Events, s.Duplicates, s.Conflicts, s.Runs[api.Waiting], s.Runs[api.Running], s.Runs[api.Done], s.Runs[api.Dead]}
 	}
 	are(t, "empty", counts(), 0, 0, 0, 0, 0, 0, 0)
 
@@ -186,10 +181,10 @@ func backlogSaysWhatHoldsEachStepUp(t *testing.T, n *node) {
 	b, err := n.ops().Backlog(t.Context())
 	n.check(err)
 	equal(t, "nodes", b.Nodes, 1)
-	equal(t, "steps", b.Steps, []ops.Step{
-		{Queue: audit, StepCount: store.StepCount{Waiting: 1, WaitingSince: earlier}, Unknown: true},
-		{Queue: tell, Paused: true},
-		{Queue: save, StepCount: store.StepCount{Waiting: 2, Running: 1, Dead: 1, WaitingSince: earlier}, Down: true},
+	equal(t, "steps", b.Steps, []api.Step{
+		{Scope: api.Scope(audit), Waiting: 1, WaitingSince: earlier, Unknown: true},
+		{Scope: api.Scope(tell), Paused: true},
+		{Scope: api.Scope(save), Waiting: 2, Running: 1, Dead: 1, WaitingSince: earlier, Down: true},
 	})
 	equal(t, "down once its node is gone", n.at(now.Add(term)).status().Steps[2].Down, false)
 }

@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -61,7 +62,7 @@ func (n *node) publish(f store.Flow) {
 	n.announce(store.Node{ID: "publisher", Sources: []string{"sume"}, Flows: store.Flows{f}})
 }
 
-func (n *node) run(key string) ops.Run {
+func (n *node) run(key string) api.Run {
 	n.t.Helper()
 	return n.show(key).Runs[0]
 }
@@ -118,7 +119,7 @@ func noLeaseOrProbeFindsAHeldRun(t *testing.T, n *node) {
 func deadRunHoldsItsGroupAndIsNamed(t *testing.T, n *node) {
 	n.acceptFor(billing, "a-1", "a-2", "a-3")
 	first := n.claimOnly(charge)
-	equal(t, "reason", ops.WhyWaiting(n.run("a-3")), "held behind a-1, which is running")
+	equal(t, "reason", words.WhyWaiting(n.run("a-3")), "held behind a-1, which is running")
 	are(t, "stuck while the first is alive", n.status().StuckGroups)
 	n.finish(dead(first))
 	n.acceptFor(billing, "alone-1")
@@ -126,19 +127,19 @@ func deadRunHoldsItsGroupAndIsNamed(t *testing.T, n *node) {
 
 	held := n.run("a-3")
 	equal(t, "the held run", []any{held.State, held.WaitsFor, held.Group, held.DueAt, held.Behind},
-		[]any{store.Waiting, store.ForTurn, "a", time.Time{}, &store.GroupHead{Source: "sume", Key: "a-1", State: store.Dead}})
+		[]any{api.Waiting, api.ForTurn, "a", time.Time{}, &api.GroupHead{Source: "sume", Key: "a-1", State: api.Dead}})
 	status := n.status()
-	are(t, "stuck", status.StuckGroups, store.StuckGroup{Flow: "billing", Group: "a", Source: "sume", Key: "a-1", Held: 2})
-	equal(t, "counts", status.Steps[0].StepCount, store.StepCount{Waiting: 2, Held: 2, Dead: 2})
+	are(t, "stuck", status.StuckGroups, api.StuckGroup{Flow: "billing", Group: "a", Source: "sume", Key: "a-1", Held: 2})
+	equal(t, "counts", n.countAt(store.Queue(status.Steps[0].Scope)), store.StepCount{Waiting: 2, Held: 2, Dead: 2})
 
-	report := n.apply(ops.Retry, keys("a-3", "a-2", "a-1"))
+	report := n.apply(api.Retry, keys("a-3", "a-2", "a-1"))
 	equal(t, "retried", report.Runs, 1)
 	equal(t, "passed over", report.PassedOver, map[string]int{"held by an earlier run of their group": 2})
 	n.finish(dead(n.claimOnly(charge)))
 
-	n.apply(ops.Skip, keys("a-2"))
+	n.apply(api.Skip, keys("a-2"))
 	are(t, "due after a held run is skipped", n.drain(charge))
-	n.apply(ops.Skip, keys("a-1"))
+	n.apply(api.Skip, keys("a-1"))
 	are(t, "due after the dead run is skipped", n.drain(charge), "a-3")
 	are(t, "stuck at last", n.status().StuckGroups)
 }
@@ -150,8 +151,8 @@ func replayKeepsADeadRunsTurnAndPutsOthersLast(t *testing.T, n *node) {
 	n.finish(done(n.claimOnly(charge)))
 	n.finish(dead(n.claimOnly(charge)))
 
-	equal(t, "replayed", n.apply(ops.Replay, ops.Filter{Flow: "billing"}).Runs, 3)
-	equal(t, "reason", ops.WhyWaiting(n.run("a-done")), "held behind a-dead, which is waiting")
+	equal(t, "replayed", n.apply(api.Replay, api.Filter{Flow: "billing"}).Runs, 3)
+	equal(t, "reason", words.WhyWaiting(n.run("a-done")), "held behind a-dead, which is waiting")
 	are(t, "order", n.drain(charge), "a-dead", "a-held", "a-never-run", "a-done")
 }
 
@@ -159,7 +160,7 @@ func skipOfARunningStepHoldsOnlyItsGroupUntilTheLeaseEnds(t *testing.T, n *node)
 	n.acceptFor(billing, "running-1", "running-2")
 	n.claimOnly(charge)
 	n.acceptFor(billing, "waiting-1", "waiting-2")
-	n.apply(ops.Skip, keys("running-1", "waiting-1"))
+	n.apply(api.Skip, keys("running-1", "waiting-1"))
 	are(t, "due at once", keysOf(n.claimWith(store.LeaseRequest{Queue: charge, Limit: 10, Term: 2 * term})), "waiting-2")
 	are(t, "due when the lease has ended", n.after(term).drain(charge), "running-2")
 }
@@ -167,13 +168,13 @@ func skipOfARunningStepHoldsOnlyItsGroupUntilTheLeaseEnds(t *testing.T, n *node)
 func noRunOfAGroupStartsBesideASkippedStep(t *testing.T, n *node) {
 	n.acceptFor(billing, "a-running")
 	n.claimOnly(charge)
-	n.apply(ops.Skip, keys("a-running"))
+	n.apply(api.Skip, keys("a-running"))
 
 	n.acceptFor(billing, "a-joined", "a-next")
 	are(t, "a run that joined the empty group", n.drain(charge))
-	n.apply(ops.Retry, keys("a-joined"))
+	n.apply(api.Retry, keys("a-joined"))
 	are(t, "that run after a retry", n.drain(charge))
-	n.apply(ops.Skip, keys("a-joined"))
+	n.apply(api.Skip, keys("a-joined"))
 	are(t, "the run behind it after a skip", n.drain(charge))
 	are(t, "when the lease has ended", n.after(term).drain(charge), "a-next")
 	are(t, "errors of the skipped run", n.errorsOf("a-running"), store.CutOffBySkip)
@@ -186,7 +187,7 @@ func largeSkipReleasesNoRunThatItHasYetToSkip(t *testing.T, n *node) {
 	}
 	n.acceptFor(billing, stuck...)
 	n.finish(dead(n.claimOnly(charge)))
-	count, err := n.ops().Count(t.Context(), ops.Change{Verb: ops.Skip, Filter: ops.Filter{Flow: "billing"}})
+	count, err := n.ops().CountChange(t.Context(), api.CountRequest{Verb: api.Skip, Filter: api.Filter{Flow: "billing"}})
 	n.check(err)
 	n.acceptFor(billing, "a-later")
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -115,7 +115,7 @@ func (m *groupModel) work() {
 
 func (m *groupModel) retry() {
 	chosen := m.someKeys()
-	m.node.apply(ops.Retry, keys(chosen...))
+	m.node.apply(api.Retry, keys(chosen...))
 	for _, key := range chosen {
 		if m.states[key] == store.Dead {
 			m.states[key] = store.Waiting
@@ -125,7 +125,7 @@ func (m *groupModel) retry() {
 
 func (m *groupModel) skip() {
 	chosen := m.someKeys()
-	m.node.apply(ops.Skip, keys(chosen...))
+	m.node.apply(api.Skip, keys(chosen...))
 	for _, key := range chosen {
 		if m.states[key] != store.Done {
 			m.leave(key, store.Skipped)
@@ -135,7 +135,7 @@ func (m *groupModel) skip() {
 
 func (m *groupModel) replay() {
 	chosen := m.someKeys()
-	m.node.apply(ops.Replay, ops.Filter{Keys: chosen, Flow: billing.Name})
+	m.node.apply(api.Replay, api.Filter{Keys: chosen, Flow: billing.Name})
 	for _, key := range chosen {
 		switch m.states[key] {
 		case store.Dead:
@@ -147,7 +147,8 @@ func (m *groupModel) replay() {
 }
 
 func (m *groupModel) compare() {
-	m.node.check(m.node.ops().Each(m.t.Context(), ops.Filter{}, func(e ops.Event) error {
+	for e, err := range api.AllEvents(m.t.Context(), m.node.ops(), api.Filter{}) {
+		m.node.check(err)
 		var got, want string
 		if behind := e.Runs[0].Behind; behind != nil {
 			got = behind.Key
@@ -155,8 +156,7 @@ func (m *groupModel) compare() {
 		if line := m.lines[groupOf(e.Key)]; slices.Index(line, e.Key) > 0 {
 			want = line[0]
 		}
-		equal(m.t, "the state of "+e.Key, e.Runs[0].State, m.states[e.Key])
+		equal(m.t, "the state of "+e.Key, store.State(e.Runs[0].State), m.states[e.Key])
 		equal(m.t, "what "+e.Key+" waits for", got, want)
-		return nil
-	}))
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -74,7 +74,7 @@ func lateJobIsLeasedAndOverdueOnce(t *testing.T, n *node) {
 	are(t, "marked", later.markOverdue("never", "came", "unknown"), "never")
 	are(t, "marked again", later.markOverdue("never"))
 	are(t, "leased afterwards", n.after(5*term).leaseLate())
-	are(t, "overdue", n.expected(ops.ExpectationFilter{State: store.Overdue, Search: "for never"}), "never")
+	are(t, "overdue", n.expected(api.Filter{State: api.State(api.Overdue), Search: "for never"}), "never")
 
 	alert := later.claimOnly(audit)
 	equal(t, "the alert's body", string(alert.Event.Body), string(expectationFor("never").Context))
@@ -87,7 +87,7 @@ func lateJobIsLeasedAndOverdueOnce(t *testing.T, n *node) {
 
 	n.accept(webhook("never"))
 	x := n.show("never").Expectation
-	equal(t, "after a late event", x.State, store.Met)
+	equal(t, "after a late event", x.State, api.Met)
 	equal(t, "it is known to have been overdue", x.OverdueAt.IsZero(), false)
 }
 
@@ -107,7 +107,7 @@ func jobIsNotOverdueAfterItsEvent(t *testing.T, n *node) {
 		all.Wait()
 		n.check(errors.Join(errs[:]...))
 		x := n.show(id).Expectation
-		equal(t, "state of "+id, x.State, store.Met)
+		equal(t, "state of "+id, x.State, api.Met)
 		if times := len(slices.Concat(marked[:]...)); times > 1 || x.OverdueAt.IsZero() != (times == 0) {
 			t.Errorf("%s was marked %d times, and is overdue at %v", id, times, x.OverdueAt)
 		}

@@ -2,35 +2,32 @@ package storetest
 
 import (
 	"fmt"
-	"strconv"
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-func (n *node) problems() []ops.Problem {
+func (n *node) problems() []api.Problem {
 	n.t.Helper()
 	problems, err := n.ops().Problems(n.t.Context())
 	n.check(err)
-	return problems
+	return problems.Problems
 }
 
 // problemCounts returns each problem as "flow/step runs dead".
 func (n *node) problemCounts() (counts []string) {
 	n.t.Helper()
 	for _, p := range n.problems() {
-		counts = append(counts, fmt.Sprint(p.Queue, " ", p.Runs, p.Dead))
+		counts = append(counts, fmt.Sprint(p.Scope, " ", p.Runs, p.Dead))
 	}
 	return counts
 }
 
-func (n *node) changeRuns(verb ops.Verb, f ops.Filter) int {
+func (n *node) changeRuns(verb api.Verb, f api.Filter) int {
 	n.t.Helper()
-	report, err := n.ops().Apply(n.t.Context(), ops.Change{Verb: verb, Filter: f})
-	n.check(err)
-	return report.Runs
+	return n.apply(verb, f).Runs
 }
 
 func (n *node) write(statement string) {
@@ -66,10 +63,10 @@ func problemsGroupRunsByStepAndKindOfError(t *testing.T, n *node) {
 	equal(t, "error", refused.Error, "dial tcp 127.0.0.1:5006: refused")
 	are(t, "first and last", []time.Time{refused.Since, refused.LastAt}, start, later)
 	are(t, "keys", missing.Keys, "job_1", "job_0")
-	are(t, "listed", n.list(ops.Filter{Problem: missing.ID}), "job_1", "job_0")
+	are(t, "listed", n.list(api.Filter{Problem: missing.ID}), "job_1", "job_0")
 
-	equal(t, "skipped", n.changeRuns(ops.Skip, ops.Filter{Problem: missing.ID}), 2)
-	equal(t, "retried", n.changeRuns(ops.Retry, ops.Filter{Step: "log", Error: "no order"}), 1)
+	equal(t, "skipped", n.changeRuns(api.Skip, api.Filter{Problem: missing.ID}), 2)
+	equal(t, "retried", n.changeRuns(api.Retry, api.Filter{Step: "log", Error: "no order"}), 1)
 	are(t, "problems that are left", n.problemCounts(), "deliver/save 5 0")
 }
 
@@ -104,10 +101,10 @@ func historyKeepsWhatAReplayRemoves(t *testing.T, n *node) {
 	n.accept(webhook("job", save))
 	n.finish(advanced(n.claimOnly(save), `"first"`, "tell"))
 	n.finish(dead(n.claimOnly(tell)))
-	for i, verb := range []ops.Verb{ops.Retry, ops.Skip, ops.Replay} {
-		n.after(time.Duration(i)*time.Second).changeRuns(verb, ops.Filter{Keys: []string{"job"}, Flow: "deliver"})
+	for i, verb := range []api.Verb{api.Retry, api.Skip, api.Replay} {
+		n.after(time.Duration(i)*time.Second).changeRuns(verb, api.Filter{Keys: []string{"job"}, Flow: "deliver"})
 	}
-	id := n.show("job").ID
+	id := n.summary("job").ID
 	history, err := store.Read(t.Context(), n.Store, func(v store.View) ([]store.PastChange, error) { return v.History(id) })
 	n.check(err)
 	var got []string
@@ -135,13 +132,15 @@ func searchPassesOverBlocksAndMissesNothing(t *testing.T, n *node) {
 	_, err := n.Refresh(t.Context(), conflicting("refreshed", "job.canceled").Event, false)
 	n.check(err)
 
-	are(t, "a rare type", n.list(ops.Filter{Type: "job.failed"}), "old")
-	are(t, "a type that a refresh gave", n.list(ops.Filter{Type: "job.canceled"}), "refreshed")
-	are(t, "a common type", n.list(ops.Filter{Type: "job.completed", Source: "sume"}), "3", "2", "1", "0")
-	are(t, "by time", n.list(ops.Filter{Since: hoursAgo(7), Until: hoursAgo(4)}), "1", "0")
-	page, err := n.ops().List(t.Context(), ops.Filter{Type: "job.failed"}, strconv.FormatInt(600_001, 36))
+	are(t, "a rare type", n.list(api.Filter{Type: "job.failed"}), "old")
+	are(t, "a type that a refresh gave", n.list(api.Filter{Type: "job.canceled"}), "refreshed")
+	are(t, "a common type", n.list(api.Filter{Type: "job.completed", Source: "sume"}), "3", "2", "1", "0")
+	are(t, "by time", n.list(api.Filter{Since: hoursAgo(7), Until: hoursAgo(4)}), "1", "0")
+	span, err := store.Read(t.Context(), n.Store, func(v store.View) (store.Span, error) {
+		return v.SpanBefore(store.Search{Type: "job.failed"}, 600_001)
+	})
 	n.check(err)
-	equal(t, "one page reaches the oldest event", len(page.Events), 1)
+	equal(t, "one page reaches the oldest event", span.From, 0)
 }
 
 func ticketIsSpentOnceOnAllNodes(t *testing.T, n *node) {
@@ -167,8 +166,8 @@ func paceComesFromAStepsLatestMinutes(t *testing.T, n *node) {
 	record(0, save, store.StepTally{Failed: 4, Done: 1, Duration: time.Second})
 	paces, err := n.at(now).ops().Paces(t.Context())
 	n.check(err)
-	equal(t, "paces", paces, map[store.Queue]ops.Pace{
-		audit: {Usual: 30 * time.Second},
-		save:  {Done: 7, Failed: 5, Usual: time.Second},
+	equal(t, "paces", paces.Paces, []api.Pace{
+		{Scope: api.Scope(audit), UsualMS: 30_000},
+		{Scope: api.Scope(save), Done: 7, Failed: 5, UsualMS: 1000},
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -38,10 +38,10 @@ func pruneTakesOnlyWhatIsLongFinished(t *testing.T, n *node) {
 		}
 	}
 
-	if d := n.show("done"); d.HasBody || len(d.Attempts) > 0 || d.Type != "job.completed" || d.Runs[0].State != store.Done {
+	if d := n.show("done"); d.HasBody || len(d.Attempts) > 0 || d.Type != "job.completed" || d.Runs[0].State != api.Done {
 		t.Errorf("what is left is %+v", d)
 	}
-	are(t, "found by label", n.list(ops.Filter{Labels: old.Labels}), "done")
+	are(t, "found by label", n.list(api.Filter{Labels: old.Labels}), "done")
 	are(t, "outcomes afterwards", later.accept(old, conflicting("done", "job.canceled")), store.Duplicate, store.Conflict)
 }
 

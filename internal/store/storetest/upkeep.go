@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -97,14 +97,15 @@ func confirmedChangeOutlivesItsCallerAndIsMadeOnce(t *testing.T, n *node) {
 	const runs = 600
 	n.publishDeliver()
 	n.acceptDead(runs)
-	replay := ops.Change{Verb: ops.Replay, Filter: ops.Filter{Flow: "deliver"}}
+	replay := api.Filter{Flow: "deliver"}
+	counted, err := n.ops().CountChange(t.Context(), api.CountRequest{Verb: api.Replay, Filter: replay})
+	n.check(err)
+	n.check(n.ConfirmChange(t.Context(), counted.ID))
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	interrupted := replay
-	interrupted.Progress = func(ops.Report) { interrupt() }
-	first, err := n.ops().Apply(ctx, interrupted)
-	if err == nil || first.Runs == 0 || first.Left == 0 {
+	first, err := n.CarryOut(ctx, counted.ID, func(store.Change) { interrupt() })
+	if err == nil || first.Changed == 0 || first.Left == 0 {
 		t.Fatalf("the replay was not interrupted half way: %+v, %v", first, err)
 	}
 	begun := n.claim(save, runs)
@@ -113,7 +114,7 @@ func confirmedChangeOutlivesItsCallerAndIsMadeOnce(t *testing.T, n *node) {
 		n.finish(done(task))
 	}
 
-	second, err := n.another().ops().Apply(t.Context(), replay)
+	second, err := n.another().ops().Replay(t.Context(), api.ChangeRequest{Filter: replay, Yes: true})
 	n.check(err)
 	equal(t, "resumed", second.Resumed, true)
 	equal(t, "replayed in all", second.Runs, runs)
@@ -122,7 +123,7 @@ func confirmedChangeOutlivesItsCallerAndIsMadeOnce(t *testing.T, n *node) {
 
 func largeRetryLeavesTheFirstTurnToFreshWork(t *testing.T, n *node) {
 	n.acceptDead(300)
-	n.apply(ops.Retry, ops.Filter{})
+	n.apply(api.Retry, api.Filter{})
 	n.accept(webhook("fresh", save))
 	fresh := n.claimWith(store.LeaseRequest{Queue: save, Limit: 10, Term: term, From: store.FreshFrom})
 	are(t, "fresh runs", keysOf(fresh), "fresh")

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -58,10 +58,10 @@ func waitEndsWithTheRunsOnAnyNode(t *testing.T, n *node) {
 	are(t, "waiting by a job's id", []string{before().Event.Key, after().Event.Key}, "many:succeeded", "many:succeeded")
 
 	n.accept(webhook("stuck", save))
-	d, err := n.ops().Wait(t.Context(), ops.WaitRequest{Key: "stuck", Timeout: time.Millisecond})
+	d, err := n.ops().Event(t.Context(), api.EventRequest{Key: "stuck", Wait: time.Millisecond})
 	n.check(err)
-	equal(t, "at the time limit", d.Runs[0].State, store.Waiting)
-	if _, err := n.ops().Wait(t.Context(), ops.WaitRequest{Key: "never"}); !errors.Is(err, ops.ErrNotFound) {
+	equal(t, "at the time limit", d.Runs[0].State, api.Waiting)
+	if _, err := n.ops().Event(t.Context(), api.EventRequest{Key: "never", Wait: time.Millisecond}); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("waiting for no event gave %v", err)
 	}
 	stuck, _ := n.waiting("stuck")

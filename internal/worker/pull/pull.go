@@ -10,11 +10,12 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"strings"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/wire"
 	"github.com/hookonce/hookonce/internal/worker"
 )
 
@@ -79,8 +80,8 @@ func (rs *routes) serve(c *call, serve func(*call) error) error {
 }
 
 func (rs *routes) admits(c *call) bool {
-	scheme, token, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && rs.Admits(c.queue, strings.TrimSpace(token))
+	token, ok := wire.Bearer(c.request.Header.Get("Authorization"))
+	return ok && rs.Admits(c.queue, token)
 }
 
 // A statusError is an error with the status of its answer.
@@ -135,10 +136,21 @@ func (rs *routes) refuse(c *call, err error) {
 	writeRefusal(c, status, err.Error())
 }
 
+// codes holds the error code of each status that a route refuses with.
+var codes = map[int]api.Code{
+	http.StatusBadRequest:            api.ErrInvalid,
+	http.StatusUnauthorized:          api.ErrUnauthorized,
+	http.StatusNotFound:              api.ErrNotFound,
+	http.StatusRequestTimeout:        api.ErrUnavailable,
+	http.StatusConflict:              api.ErrLeaseLost,
+	http.StatusRequestEntityTooLarge: api.ErrTooLarge,
+	http.StatusServiceUnavailable:    api.ErrUnavailable,
+}
+
 func writeRefusal(w http.ResponseWriter, status int, why string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(Refusal{Error: why})
+	_ = json.NewEncoder(w).Encode(api.Error{Message: why, Code: codes[status]})
 }
 
 // read decodes the body into v. It refuses what it would otherwise ignore: a

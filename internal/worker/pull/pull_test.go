@@ -23,6 +23,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/pull"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/provider/sume"
@@ -216,9 +217,9 @@ func TestWrongRequestIsRefusedAndCostsNoTask(t *testing.T) {
 		} {
 			f.want(tt.status, request(tt.token, tt.route, tt.body), tt.want)
 		}
-		event, err := ops.New(f.store).Show(f.t.Context(), "", "job")
+		event, err := ops.New(f.store).Event(f.t.Context(), api.EventRequest{Key: "job"})
 		f.must(err)
-		if len(event.Attempts) != 1 || event.Runs[0].State != store.Dead || event.Attempts[0].Worker != "192.0.2.1" {
+		if len(event.Attempts) != 1 || event.Runs[0].State != api.Dead || event.Attempts[0].Worker != "192.0.2.1" {
 			f.t.Errorf("want one attempt, named for the request's address, and a dead run: %+v", event)
 		}
 		f.stop()

@@ -13,54 +13,58 @@ import (
 	"github.com/hookonce/hookonce/internal/worker"
 )
 
-// The JSON of this file's types is promised to users. docs/openapi.yaml describes it.
+// The JSON of this file's types is promised to users. docs/openapi.yaml is generated from them.
 
-// A Claim asks for tasks.
+// A Claim asks for tasks of a pulled step, and waits for the first if need be.
 type Claim struct {
-	Max    *int     `json:"max,omitempty"`
-	Wait   Duration `json:"wait,omitempty"`
-	Worker string   `json:"worker,omitempty"`
+	// Max is the most tasks to take. The default is 1, and over 128 is 128.
+	Max *int `json:"max,omitempty"`
+	// Wait may be up to 5 minutes.
+	Wait Duration `json:"wait,omitempty"`
+	// Worker is a name of up to 64 bytes, for attempts and the status. The default is the worker's address.
+	Worker string `json:"worker,omitempty"`
 }
 
-// Tasks is the answer to a claim.
+// Tasks is the answer to a claim. It is empty if the wait is over, or the node is stopping.
 type Tasks struct {
 	Tasks []Task `json:"tasks"`
 }
 
 // A Task is one attempt of a step, for a worker to make.
 type Task struct {
-	Lease          string          `json:"lease"`
-	Attempt        int             `json:"attempt"`
-	IdempotencyKey string          `json:"idempotency_key"`
-	Timeout        Duration        `json:"timeout,omitempty"`
-	Envelope       json.RawMessage `json:"envelope"`
-	ContentType    string          `json:"content_type"`
+	// Lease is to be sent back as it came.
+	Lease   string `json:"lease"`
+	Attempt int    `json:"attempt"`
+	// IdempotencyKey is the same for every attempt at the same work.
+	IdempotencyKey string `json:"idempotency_key"`
+	// Timeout is the step's, in seconds, such as "600s". It is absent if the step has none.
+	Timeout Duration `json:"timeout,omitempty"`
+	// Envelope holds the event and the earlier steps' outputs, as with input: envelope.
+	Envelope    json.RawMessage `json:"envelope" api:"object"`
+	ContentType string          `json:"content_type"`
 	// Body is the exact bytes, which the envelope's body is not.
 	Body []byte `json:"body_base64"`
 }
 
-// A Renewal asks for a lease to last longer.
+// A Renewal makes a task's lease last for 20 seconds from now.
 type Renewal struct {
-	Lease string `json:"lease"`
+	Lease string `json:"lease" api:"required"`
 }
 
-// A Success says that a task is done.
+// A Success says that a task is done. It is safe to send again.
 type Success struct {
-	Lease  string          `json:"lease"`
+	Lease string `json:"lease" api:"required"`
+	// Output is the step's output: any JSON of up to 256 KiB. If it is too large, the lease stands.
 	Output json.RawMessage `json:"output,omitempty"`
 }
 
 // A Failure says that a task has failed.
 type Failure struct {
-	Lease      string   `json:"lease"`
-	Error      string   `json:"error"`
+	Lease string `json:"lease" api:"required"`
+	Error string `json:"error"`
+	// Permanent makes the run dead at once, with no retry.
 	Permanent  bool     `json:"permanent,omitempty"`
 	RetryAfter Duration `json:"retry_after,omitempty"`
-}
-
-// A Refusal is the body of every answer that is not a 2xx.
-type Refusal struct {
-	Error string `json:"error"`
 }
 
 // A Duration is written as in the configuration, or as a number of seconds.

@@ -38,5 +38,8 @@ func TestRuntimeMetricsHaveTheUsualNamesToo(t *testing.T) {
 	t.Parallel()
 	server := rig.NewSite(t).Serve("--admin", "127.0.0.1:0")
 	_, metrics := rig.Get(t, server.ConsoleURL()+"/metrics")
-	rig.Contains(t, metrics, "\ngo_goroutines ", "\nprocess_open_fds ", "\nhookonce_go_goroutines ", "\nhookonce_process_open_fds ")
+	rig.Contains(t, metrics, "\ngo_goroutines ", "\nprocess_open_fds ")
+	if strings.Contains(metrics, "hookonce_go_") {
+		t.Error("the Go metrics are doubled")
+	}
 }

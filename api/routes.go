@@ -1,0 +1,172 @@
+package api
+
+import (
+	"context"
+	"net/http"
+)
+
+var _ Operations = (*Client)(nil)
+
+// Events implements [Operations].
+func (c *Client) Events(ctx context.Context, r ListRequest) (EventPage, error) {
+	return call[EventPage](ctx, c, "GET /events", r)
+}
+
+// Event implements [Operations].
+func (c *Client) Event(ctx context.Context, r EventRequest) (*EventDetail, error) {
+	return call[*EventDetail](ctx, c, "GET /events/{source}/{key}", r)
+}
+
+// Body implements [Operations].
+func (c *Client) Body(ctx context.Context, r BodyRequest) ([]byte, error) {
+	answer, err := c.send(ctx, "GET /events/{source}/{key}/body", r)
+	return answer.body, err
+}
+
+// Story implements [Operations].
+func (c *Client) Story(ctx context.Context, r StoryRequest) (Story, error) {
+	return call[Story](ctx, c, "GET /events/{source}/{key}/story", r)
+}
+
+// Received implements [Operations].
+func (c *Client) Received(ctx context.Context, r ReceivedRequest) (Received, error) {
+	return call[Received](ctx, c, "GET /received", r)
+}
+
+// Publish implements [Operations].
+func (c *Client) Publish(ctx context.Context, r PublishRequest) (Published, error) {
+	return call[Published](ctx, c, "POST /events", r)
+}
+
+// Expect implements [Operations].
+func (c *Client) Expect(ctx context.Context, r ExpectRequest) (Expected, error) {
+	answer, err := c.send(ctx, "PUT /expectations/{source}/{id}", r)
+	if err != nil {
+		return Expected{}, err
+	}
+	expectation, err := decode[Expectation](answer)
+	return Expected{Expectation: expectation, Fresh: answer.status == http.StatusCreated}, err
+}
+
+// Expectation implements [Operations].
+func (c *Client) Expectation(ctx context.Context, r Job) (Expectation, error) {
+	return call[Expectation](ctx, c, "GET /expectations/{source}/{id}", r)
+}
+
+// Expectations implements [Operations].
+func (c *Client) Expectations(ctx context.Context, r ListRequest) (ExpectationPage, error) {
+	return call[ExpectationPage](ctx, c, "GET /expectations", r)
+}
+
+// Withdraw implements [Operations].
+func (c *Client) Withdraw(ctx context.Context, r Job) error {
+	_, err := c.send(ctx, "DELETE /expectations/{source}/{id}", r)
+	return err
+}
+
+// Retry implements [Operations].
+func (c *Client) Retry(ctx context.Context, r ChangeRequest) (Report, error) {
+	return call[Report](ctx, c, "POST /retry", r)
+}
+
+// Replay implements [Operations].
+func (c *Client) Replay(ctx context.Context, r ChangeRequest) (Report, error) {
+	return call[Report](ctx, c, "POST /replay", r)
+}
+
+// Skip implements [Operations].
+func (c *Client) Skip(ctx context.Context, r ChangeRequest) (Report, error) {
+	return call[Report](ctx, c, "POST /skip", r)
+}
+
+// CountChange implements [Operations].
+func (c *Client) CountChange(ctx context.Context, r CountRequest) (Change, error) {
+	return call[Change](ctx, c, "POST /changes", r)
+}
+
+// ConfirmChange implements [Operations].
+func (c *Client) ConfirmChange(ctx context.Context, r ConfirmRequest) (Change, error) {
+	return call[Change](ctx, c, "POST /changes/{id}/confirm", r)
+}
+
+// AbandonChange implements [Operations].
+func (c *Client) AbandonChange(ctx context.Context, r ChangeID) error {
+	_, err := c.send(ctx, "DELETE /changes/{id}", r)
+	return err
+}
+
+// Change implements [Operations].
+func (c *Client) Change(ctx context.Context, r ChangeID) (Change, error) {
+	return call[Change](ctx, c, "GET /changes/{id}", r)
+}
+
+// Pause implements [Operations].
+func (c *Client) Pause(ctx context.Context, r PauseRequest) (Paused, error) {
+	return call[Paused](ctx, c, "POST /pause", r)
+}
+
+// Resume implements [Operations].
+func (c *Client) Resume(ctx context.Context, r ResumeRequest) (Paused, error) {
+	return call[Paused](ctx, c, "POST /resume", r)
+}
+
+// Status implements [Operations].
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return call[Status](ctx, c, "GET /status", struct{}{})
+}
+
+// Backlog implements [Operations].
+func (c *Client) Backlog(ctx context.Context) (Backlog, error) {
+	return call[Backlog](ctx, c, "GET /backlog", struct{}{})
+}
+
+// Problems implements [Operations].
+func (c *Client) Problems(ctx context.Context) (ProblemList, error) {
+	return call[ProblemList](ctx, c, "GET /problems", struct{}{})
+}
+
+// Cluster implements [Operations].
+func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
+	return call[Cluster](ctx, c, "GET /cluster", struct{}{})
+}
+
+// Activity implements [Operations].
+func (c *Client) Activity(ctx context.Context, r ActivityRequest) (Activity, error) {
+	return call[Activity](ctx, c, "GET /activity", r)
+}
+
+// Paces implements [Operations].
+func (c *Client) Paces(ctx context.Context) (PaceList, error) {
+	return call[PaceList](ctx, c, "GET /paces", struct{}{})
+}
+
+// Rejections implements [Operations].
+func (c *Client) Rejections(ctx context.Context) (RejectionList, error) {
+	return call[RejectionList](ctx, c, "GET /rejections", struct{}{})
+}
+
+// Incidents implements [Operations].
+func (c *Client) Incidents(ctx context.Context, r IncidentsRequest) (Incidents, error) {
+	return call[Incidents](ctx, c, "GET /incidents", r)
+}
+
+// Erase implements [Operations].
+func (c *Client) Erase(ctx context.Context, r EraseRequest) (EraseReport, error) {
+	return call[EraseReport](ctx, c, "POST /erase", r)
+}
+
+// Import implements [Operations].
+func (c *Client) Import(ctx context.Context, r ImportRequest) (Imported, error) {
+	return call[Imported](ctx, c, "POST /import", r)
+}
+
+// Verify implements [Operations].
+func (c *Client) Verify(ctx context.Context, r VerifyRequest) (Verdict, error) {
+	return call[Verdict](ctx, c, "POST /verify", r)
+}
+
+// RebuildIndex implements [Operations].
+func (c *Client) RebuildIndex(ctx context.Context) error {
+	_, err := c.send(ctx, "POST /rebuild-index", struct{}{})
+	return err
+}

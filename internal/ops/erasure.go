@@ -1,0 +1,298 @@
+package ops
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/store"
+)
+
+// An erasure is what a filter has selected to be erased.
+type erasure struct {
+	events       []store.Ref
+	expectations []store.Job
+	// report holds the runs that would be skipped, the files that were saved, and the selection.
+	report api.EraseReport
+	newest time.Time // When the newest of the selected events and expectations was stored.
+
+	statuses       map[string]store.Statuses // By source, for those that have an event for each status of a job.
+	hasEvent       map[int64]bool
+	hasExpectation map[store.Job]bool
+	jobs           map[store.Job]bool // The jobs whose job.overdue events are erased too.
+	labels         map[string]bool    // The values of all their labels.
+}
+
+// findErasure finds the events that f selects, the expectations of those and of jobs that have no event yet,
+// and the job.overdue events of all of them. If confirmed is set, it is the selection of an earlier dry run.
+func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*erasure, error) {
+	if err := checkFilter(f); err != nil {
+		return nil, err
+	}
+	if len(filtersBesides(f, "limit")) == 0 {
+		return nil, invalid("name the keys to erase, or give a filter, such as a label")
+	}
+	published, err := o.store.Published(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &erasure{
+		report:         api.EraseReport{DryRun: true, Files: []string{}},
+		statuses:       map[string]store.Statuses{},
+		hasEvent:       map[int64]bool{},
+		hasExpectation: map[store.Job]bool{},
+		jobs:           map[store.Job]bool{},
+		labels:         map[string]bool{},
+	}
+	for _, node := range slices.Backward(published.Nodes) {
+		for name, source := range node.Expectable {
+			e.statuses[name] = source.Statuses
+		}
+	}
+	if len(f.Keys) > 0 {
+		err = e.addNamed(ctx, o, f)
+	} else {
+		err = e.addSelected(ctx, o, withoutLater(f, confirmed))
+	}
+	if err != nil {
+		return nil, err
+	}
+	e.report.Selection = e.selectionID()
+	if confirmed != "" && confirmed != e.report.Selection {
+		return nil, api.ErrConflict.Errorf("the filter no longer selects what was counted, so nothing was erased; " +
+			"count it again")
+	}
+	return e, e.addOverdueAlerts(ctx, o)
+}
+
+// selectionID identifies what has been selected, by the time of the newest item and a hash of all their names.
+func (e *erasure) selectionID() string {
+	hash := sha256.New()
+	for _, ref := range e.events {
+		fmt.Fprintf(hash, "event %q %q\n", ref.Source, ref.Key)
+	}
+	for _, job := range e.expectations {
+		fmt.Fprintf(hash, "expectation %q %q\n", job.Source, job.ID)
+	}
+	return fmt.Sprintf("%d-%x", max(e.newest.UnixMicro(), 0), hash.Sum(nil)[:12])
+}
+
+// withoutLater narrows f to what is no newer than the selection with an id, if one is given.
+func withoutLater(f api.Filter, selectionID string) api.Filter {
+	text, _, _ := strings.Cut(selectionID, "-")
+	newest, err := strconv.ParseInt(text, 10, 64)
+	if until := time.UnixMicro(newest + 1); err == nil && (f.Until.IsZero() || until.Before(f.Until)) {
+		f.Until = until
+	}
+	return f
+}
+
+// forecast returns the report of a dry run.
+func (e *erasure) forecast(list bool) api.EraseReport {
+	report := e.report
+	report.Events = len(e.events)
+	report.Expectations = len(e.expectations)
+	sortFiles(&report)
+	if list {
+		report.ListedEvents = convertAll(e.events, eventNameOf)
+		report.ListedExpectations = convertAll(e.expectations, jobOf)
+	}
+	return report
+}
+
+// addNamed adds what each of f's keys names, in the one source that has it.
+func (e *erasure) addNamed(ctx context.Context, o Ops, f api.Filter) error {
+	if len(filtersBesides(f, "key", "source")) > 0 {
+		return invalid("erase takes keys or a filter, not both; only a source may go with keys")
+	}
+	for _, key := range f.Keys {
+		_, err := read(ctx, o, func(v store.View) (struct{}, error) { return struct{}{}, e.addKey(v, f.Source, key) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findJob returns the events that have key, or are of the job with that id.
+func (e *erasure) findJob(v store.View, source, key string) ([]store.Ref, error) {
+	events, err := findKey(v, source, key)
+	for name, statuses := range e.statuses {
+		for status := range statuses {
+			if err == nil && (source == "" || source == name) {
+				var more []store.Ref
+				more, err = findKey(v, name, event.JoinKey(key, status))
+				events = append(events, more...)
+			}
+		}
+	}
+	return events, err
+}
+
+func (e *erasure) addKey(v store.View, source, key string) error {
+	events, err := e.findJob(v, source, key)
+	if err != nil {
+		return err
+	}
+	jobs, err := v.ExpectedAs(event.TypedKey(key))
+	if err != nil {
+		return err
+	}
+	jobs = slices.DeleteFunc(jobs, func(job store.Job) bool { return source != "" && job.Source != source })
+
+	var ids []int64
+	var holders []string
+	for _, ref := range events {
+		ids = append(ids, ref.ID)
+		holders = append(holders, ref.Source)
+	}
+	for _, job := range jobs {
+		holders = append(holders, job.Source)
+	}
+	slices.Sort(holders)
+	switch holders = slices.Compact(holders); {
+	case len(holders) == 0:
+		return notFound("there is no event or expectation with the key %.200q, so nothing was erased", key)
+	case len(holders) > 1:
+		return inSeveralSources(key, holders)
+	}
+	for _, job := range jobs {
+		x, err := v.Expectation(job)
+		if err != nil {
+			return err
+		}
+		e.addExpectation(x)
+	}
+	found, err := v.Events(store.NewestFirst(ids))
+	if err != nil {
+		return err
+	}
+	return e.addEvents(v, found, func(store.View, store.EventSummary) (bool, error) { return true, nil })
+}
+
+// addSelected adds the events that f selects and, unless it asks for what only an event has, the expectations.
+func (e *erasure) addSelected(ctx context.Context, o Ops, f api.Filter) error {
+	err := e.addEach(ctx, o, f, func(_ store.View, found store.EventSummary) (bool, error) {
+		isBare := !found.ErasedAt.IsZero() && len(found.Labels) == 0
+		return !isBare && (f.Limit == 0 || len(e.events) < f.Limit), nil
+	})
+	if err != nil || len(filtersBesides(f, "source", "label", "since", "until")) > 0 {
+		return err
+	}
+	request := api.ListRequest{Filter: api.Filter{Source: f.Source, Labels: f.Labels}}
+	for {
+		page, next, err := o.expectationPage(ctx, request)
+		for _, x := range page {
+			if !x.CreatedAt.Before(f.Since) && (f.Until.IsZero() || x.CreatedAt.Before(f.Until)) {
+				e.addExpectation(&x)
+			}
+		}
+		if err != nil || next == "" {
+			return err
+		}
+		request.Cursor = next
+	}
+}
+
+// addOverdueAlerts adds the job.overdue events of the jobs. They outlive their expectations, so it looks at them all.
+func (e *erasure) addOverdueAlerts(ctx context.Context, o Ops) error {
+	if len(e.jobs) == 0 {
+		return nil
+	}
+	alerts := api.Filter{Source: store.AlertSource, Type: store.OverdueType}
+	return e.addEach(ctx, o, alerts, func(v store.View, alert store.EventSummary) (bool, error) {
+		job, err := overdueJob(v, alert)
+		return e.jobs[job], err
+	})
+}
+
+// overdueJob returns the job that a job.overdue event is about. Its key says so, unless that was too long.
+func overdueJob(v store.View, alert store.EventSummary) (job store.Job, err error) {
+	if about, ok := strings.CutPrefix(alert.Key, store.OverdueType+"@"); ok {
+		job.Source, job.ID, _ = strings.Cut(about[:max(0, strings.LastIndex(about, "@"))], "/")
+		return job, nil
+	}
+	stored, hasBody, err := v.Event(alert.ID)
+	if hasBody {
+		err = json.Unmarshal(stored.Body, &job)
+	}
+	return job, err
+}
+
+// An eventTest reports whether an event is to be erased.
+type eventTest func(store.View, store.EventSummary) (bool, error)
+
+// addEach adds those of the events of f that are wanted, a page to a transaction.
+func (e *erasure) addEach(ctx context.Context, o Ops, f api.Filter, wanted eventTest) error {
+	s, err := read(ctx, o, func(v store.View) (selection, error) { return resolve(v, f) })
+	for pages := s.pager(); err == nil && pages.hasMore(); {
+		err = pages.next(ctx, o, func(v store.View, found []store.EventSummary) error { return e.addEvents(v, found, wanted) })
+	}
+	return err
+}
+
+func (e *erasure) addEvents(v store.View, found []store.EventSummary, wanted eventTest) error {
+	first := len(e.events)
+	for _, one := range found {
+		isWanted, err := wanted(v, one)
+		if isWanted && !e.hasEvent[one.ID] {
+			err = e.addEvent(v, one)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(e.events) == first {
+		return nil
+	}
+	outputs, err := v.OutputsOf(e.events[first:])
+	addFiles(&e.report, outputs)
+	return err
+}
+
+func (e *erasure) addEvent(v store.View, found store.EventSummary) error {
+	name := store.Name{Source: found.Source, Key: found.Key}
+	e.hasEvent[found.ID] = true
+	e.events = append(e.events, store.Ref{ID: found.ID, Name: name})
+	e.note(found.Labels, found.ReceivedAt)
+	job := store.Job{Source: found.Source, ID: found.Key}
+	if len(e.statuses[job.Source]) > 0 {
+		job.ID, _, _ = strings.Cut(job.ID, ":")
+	}
+	e.jobs[job] = true
+	for _, r := range found.Runs {
+		if slices.Contains(unsettled, r.State) {
+			e.report.SkippedRuns++
+		}
+	}
+	x, err := v.ExpectationOf(name)
+	e.addExpectation(x)
+	return err
+}
+
+func (e *erasure) addExpectation(x *store.Expectation) {
+	if x == nil || e.hasExpectation[x.Job] {
+		return
+	}
+	e.hasExpectation[x.Job] = true
+	e.jobs[x.Job] = true
+	e.expectations = append(e.expectations, x.Job)
+	e.note(x.Labels, x.CreatedAt)
+}
+
+// note records the labels and the time of an event or an expectation that has been selected.
+func (e *erasure) note(labels map[string]string, storedAt time.Time) {
+	if storedAt.After(e.newest) {
+		e.newest = storedAt
+	}
+	for _, value := range labels {
+		e.labels[value] = true
+	}
+}

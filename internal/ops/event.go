@@ -1,0 +1,150 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/store"
+)
+
+// Event implements [api.Operations].
+//
+// It returns a pointer because thousands of calls may wait at once, and a copy of the
+// event in every frame would double the stack of each.
+func (o Ops) Event(ctx context.Context, r api.EventRequest) (*api.EventDetail, error) {
+	if r.Wait != 0 || r.Flow != "" {
+		return o.wait(ctx, r)
+	}
+	return read(ctx, o, func(v store.View) (*api.EventDetail, error) {
+		id, err := lookUpJob(v, r.Source, r.Key)
+		if err != nil {
+			return nil, err
+		}
+		d, err := v.Detail(id)
+		if err != nil {
+			return nil, err
+		}
+		return detailOf(&d), nil
+	})
+}
+
+// lookUpJob is like lookUp, but the key may also be the id of an expected job that an event has met.
+func lookUpJob(v store.View, source, key string) (int64, error) {
+	id, noEvent := lookUp(v, source, key)
+	if !errors.Is(noEvent, api.ErrNotFound) {
+		return id, noEvent
+	}
+	job, err := findExpected(v, api.Job{Source: source, ID: key})
+	if errors.Is(err, api.ErrNotFound) || err == nil && job.State != store.Met {
+		return 0, noEvent
+	}
+	return job.Event, err
+}
+
+// Stored returns the event with a key as its steps get it.
+func (o Ops) Stored(ctx context.Context, source, key string) (store.Event, error) {
+	return read(ctx, o, func(v store.View) (store.Event, error) {
+		id, err := lookUp(v, source, key)
+		if err != nil {
+			return store.Event{}, err
+		}
+		e, hasBody, err := v.Event(id)
+		if err == nil && !hasBody {
+			err = notFound("%.200q has no body: it was imported or erased, or retention has removed it", key)
+		}
+		return e, err
+	})
+}
+
+// Body implements [api.Operations].
+func (o Ops) Body(ctx context.Context, r api.BodyRequest) ([]byte, error) {
+	if r.Conflict == nil {
+		e, err := o.Stored(ctx, r.Source, r.Key)
+		return e.Body, err
+	}
+	return read(ctx, o, func(v store.View) ([]byte, error) {
+		id, err := lookUp(v, r.Source, r.Key)
+		if err != nil {
+			return nil, err
+		}
+		body, found, err := v.ConflictBody(id, *r.Conflict)
+		if err == nil && !found {
+			err = notFound("%.200q has no body of a conflict of type %.200q", r.Key, *r.Conflict)
+		}
+		return body, err
+	})
+}
+
+// Story implements [api.Operations].
+func (o Ops) Story(ctx context.Context, r api.StoryRequest) (api.Story, error) {
+	return read(ctx, o, func(v store.View) (api.Story, error) {
+		id, err := lookUpJob(v, r.Source, r.Key)
+		if err != nil {
+			return api.Story{}, err
+		}
+		return storyOf(v, id)
+	})
+}
+
+func storyOf(v store.View, id int64) (s api.Story, err error) {
+	detail, err := v.Detail(id)
+	if err != nil {
+		return s, err
+	}
+	stored, hasBody, err := v.Event(id)
+	if err != nil {
+		return s, err
+	}
+	history, err := v.History(id)
+	if err != nil {
+		return s, err
+	}
+	conflictBodies, err := v.ConflictsWithBodies(id)
+	if err != nil {
+		return s, err
+	}
+	pauses, err := v.Pauses()
+	if err != nil {
+		return s, err
+	}
+	published, err := v.Published()
+	if err != nil {
+		return s, err
+	}
+	s = api.Story{
+		EventDetail:    *detailOf(&detail),
+		Body:           stored.Body,
+		History:        convertAll(history, pastChangeOf),
+		ConflictBodies: orEmpty(conflictBodies),
+		UntriedFlows:   []string{},
+		Versions:       map[string]string{},
+		Pauses:         convertAll(pauses, pauseOf),
+	}
+	for _, run := range detail.Runs {
+		s.Versions[run.Flow] = fmt.Sprint(run.Token, "-", run.State, "-", run.DueAt.UnixMicro())
+	}
+	for _, flow := range published.Flows() {
+		hasRun := slices.ContainsFunc(s.Runs, func(r api.Run) bool { return r.Flow == flow.Name })
+		if hasBody && !hasRun && flow.Matches(&stored) {
+			s.UntriedFlows = append(s.UntriedFlows, flow.Name)
+		}
+	}
+	s.Cluster, err = clusterOf(v, published)
+	return s, err
+}
+
+// Received implements [api.Operations].
+func (o Ops) Received(ctx context.Context, r api.ReceivedRequest) (api.Received, error) {
+	if r.Source == "" || len(r.Keys) == 0 || len(r.Keys) > pageSize {
+		return api.Received{}, invalid("name a source, and from 1 to %d keys", pageSize)
+	}
+	return read(ctx, o, func(v store.View) (api.Received, error) {
+		times, err := v.ReceivedAt(safetext.Storable(r.Source), convertAll(r.Keys, event.TypedKey)...)
+		return api.Received{At: times}, err
+	})
+}

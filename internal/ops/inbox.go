@@ -1,0 +1,45 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/store"
+)
+
+// An Inbox is what the operations need of the inbox that offers them.
+type Inbox struct {
+	// Publish accepts an application's event, and reports whether its key was new.
+	Publish func(context.Context, api.PublishRequest) (fresh bool, err error)
+	// Flows returns the inbox's flows, which it may not have announced.
+	Flows func() store.Flows
+	// Stopped returns a channel that is closed when the inbox stops running, which ends its waits.
+	Stopped func() <-chan struct{}
+}
+
+// ForInbox returns the operations of an inbox on s.
+func ForInbox(s *store.Store, inbox Inbox) Ops { return Ops{store: s, inbox: &inbox} }
+
+// Publish implements [api.Operations].
+func (o Ops) Publish(ctx context.Context, r api.PublishRequest) (api.Published, error) {
+	if len(r.Body) == 0 {
+		r.Body = json.RawMessage("{}")
+	}
+	switch {
+	case o.inbox == nil:
+		return api.Published{}, invalid("only a server or an inbox can publish an event")
+	case r.Source == "" || r.Key == "" || r.Type == "":
+		return api.Published{}, invalid(`an event needs "source", "key" and "type"`)
+	case r.Source == store.AlertSource: // The inbox would take it, but no request may forge an alert.
+		return api.Published{}, invalid("source %q is for alerts; publish to one of provider app", r.Source)
+	case !json.Valid(r.Body):
+		return api.Published{}, invalid("the event's body is not JSON")
+	}
+	fresh, err := o.inbox.Publish(ctx, r)
+	if err != nil {
+		return api.Published{}, err
+	}
+	return api.Published{Source: r.Source, Key: event.Key(r.Key), Fresh: fresh}, nil
+}

@@ -1,0 +1,35 @@
+package hookonce
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/store"
+)
+
+// Operations returns all that the commands and the HTTP API can do, on the inbox's store: list
+// events, retry runs, pause a step, and so on. It works whether or not [Inbox.Run] is running.
+func (in *Inbox) Operations() api.Operations {
+	return ops.ForInbox(in.store, ops.Inbox{
+		Publish: in.publishJSON,
+		Flows:   func() store.Flows { return in.current.Load().flows },
+		Stopped: in.waits.stopped,
+	})
+}
+
+func (in *Inbox) publishJSON(ctx context.Context, r api.PublishRequest) (fresh bool, err error) {
+	fresh, err = in.Publish(ctx, Event{
+		Source:      r.Source,
+		Key:         r.Key,
+		Type:        r.Type,
+		Labels:      r.Labels,
+		ContentType: "application/json",
+		Body:        r.Body,
+	})
+	if errors.Is(err, ErrBadEvent) {
+		return false, api.ErrInvalid.Errorf("%v", err)
+	}
+	return fresh, err
+}
