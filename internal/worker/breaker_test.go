@@ -26,13 +26,13 @@ func failBad(err error) action {
 	}
 }
 
-// outageScale divides the length of the long outage and the size of its backlog.
-var outageScale = 1
-
-func TestBackendDownForThreeHoursWith6000RunsWaiting(t *testing.T) {
+func TestBacklogOfALongOutageIsOnlyProbedAndThenDrainsAtItsRate(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		const rate, arrivals = 2, 20
-		outage, backlog := 3*time.Hour/time.Duration(outageScale), 6000/outageScale
+		outage, backlog := 15*time.Minute, 500
+		if *long {
+			outage, backlog = 3*time.Hour, 6000
+		}
 		n.upkeep = 25 * time.Second
 		back := time.Now().Add(outage)
 		save := newStep("save", succeed)

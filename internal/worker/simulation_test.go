@@ -13,7 +13,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-var long = flag.Bool("long", false, "simulate 10,000 schedules")
+var long = flag.Bool("long", false, "simulate 10,000 schedules, and an outage of three hours")
 
 // A schedule is a seeded series of moves: deliveries, outages, pauses, edits,
 // restarts and crashes. The world checks each call of a step as it comes, and
