@@ -67,3 +67,15 @@ func TestOnlyTheApplicationsSourceTakesPublishedEvents(t *testing.T) {
 		t.Errorf("the body is %s", got)
 	}
 }
+
+func TestSlashThatAProxyDecodedIsNotBlamedOnTheToken(t *testing.T) {
+	f := newFixture(t)
+	for _, headers := range [][]string{asApp, {"Authorization", bearer}} {
+		for _, request := range []string{"PUT /api/v1/expectations/sume/a/b", "GET /api/v1/events/sume/a/b/body"} {
+			if got := f.want(http.StatusBadRequest, request, "", headers...).Body.String(); !strings.Contains(got, "no proxy decodes") {
+				t.Errorf("%s: got %s", request, got)
+			}
+		}
+	}
+	f.want(http.StatusForbidden, "GET /api/v1/events/sume/a/story", "", asApp...)
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -29,15 +30,30 @@ func (s apiServer) handlers() (forAdmins, forApps *http.ServeMux) {
 			forApps.HandleFunc(pattern, handler)
 		}
 	}
-	forAdmins.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+	forAdmins.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if hasSlashInID.MatchString(r.URL.EscapedPath()) {
+			writeError(w, errSlashInID)
+			return
+		}
 		writeError(w, api.ErrNotFound.Errorf("there is no such route; check the method and the path"))
 	})
-	forApps.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+	forApps.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := forAdmins.Handler(r); pattern == "/" && hasSlashInID.MatchString(r.URL.EscapedPath()) {
+			writeError(w, errSlashInID)
+			return
+		}
 		writeError(w, api.ErrForbidden.Errorf("an app token may expect a job, publish an event, and read or wait "+
 			"for one event; check the method and the path, or use the admin token"))
 	})
 	return forAdmins, forApps
 }
+
+// hasSlashInID matches a path that goes on after its source and its id or key.
+var hasSlashInID = regexp.MustCompile(`^` + wire.Prefix + `/(events|expectations)/[^/]+/[^/]+/.`)
+
+// errSlashInID is not a 404, which a client would take to mean that the event has not come.
+var errSlashInID = api.ErrInvalid.Errorf("there is no such route; if the id or key has a slash, send it as %%2F, " +
+	"and check that no proxy decodes it, as nginx does when its proxy_pass has a path")
 
 func (s apiServer) serve(w http.ResponseWriter, r *http.Request, route Route) {
 	request, err := route.decode(r)
