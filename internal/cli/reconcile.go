@@ -60,6 +60,8 @@ key comes from the source's reconcile settings or, for Sume, SUME_API_KEY.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.StringVar(&a.flags.URL, "url", "", "the server's public `URL`, to pass over predictions of other deployments")
+	withVariables(flags)
 	flags.Var(timeFlag(&c.since), "since", "take what has ended since then: 24h, 7d or a date")
 	flags.BoolVar(&c.DryRun, "dry-run", false, "list what is missing and change nothing")
 	flags.BoolVar(&c.NoFlows, "no-flows", false, "claim the keys and start no flow")
@@ -139,7 +141,7 @@ func (c reconcileCall) summary(n reconcile.Tally) string {
 	add(n.Unfinished, "unfinished")
 	add(n.Earlier, "that ended earlier")
 	add(n.NoWebhook, "without a webhook (jobs: all takes those)")
-	add(n.Foreign, "without the prefix")
+	add(n.Foreign, "of another deployment")
 	add(n.Unwanted, "of a type that no flow wants")
 	add(n.Unreadable, "unreadable")
 	text := did + " " + c.client.Count(n.Taken)

@@ -17,13 +17,13 @@ import (
 	"github.com/hookonce/hookonce/test/rig"
 )
 
-// The recipe of docs/operations.md, on loopback, with Caddy's own certificate.
+// The recipe of docs/deploy.md, on loopback, with Caddy's own certificate.
 func TestCaddyRecipeOffersWebhooksAndTheConsole(t *testing.T) {
 	t.Parallel()
 	b, site, caddy := newTab(t), newSite(t), testbed.Program(t, "caddy")
 	public := "127.0.0.1:" + testbed.FreePorts(t, 1)[0]
 	admin := "127.0.0.1:" + testbed.FreePorts(t, 1)[0]
-	server := site.Serve("--exec", "exit 65", "--admin", admin, "--admin-url", "https://"+public+"/console")
+	server := site.Serve("--exec", "exit 65", "--admin", admin, "--admin-url", "https://"+public+"/hookonce")
 
 	recipe, err := os.ReadFile(rig.RepoPath("packaging/Caddyfile"))
 	if err != nil {
@@ -43,13 +43,13 @@ func TestCaddyRecipeOffersWebhooksAndTheConsole(t *testing.T) {
 		return status == http.StatusNoContent
 	})
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	for path, want := range map[string]int{"/console/metrics": 404, "/console/console/metrics": 303, "/console/api/v1/status": 401, "/metrics": 401} {
+	for path, want := range map[string]int{"/hookonce/metrics": 404, "/hookonce/hookonce/metrics": 303, "/hookonce/readyz": 200, "/hookonce/api/v1/status": 401, "/metrics": 401} {
 		if reply, err := client.Get("https://" + public + path); err != nil || reply.Body.Close() != nil || reply.StatusCode != want {
 			t.Errorf("%s: got %v, %v; want %d", path, reply, err, want)
 		}
 	}
 
-	login, err := client.PostForm("https://"+public+"/console/login", url.Values{"token": {token}})
+	login, err := client.PostForm("https://"+public+"/hookonce/login", url.Values{"token": {token}})
 	if err != nil || login.Body.Close() != nil || len(login.Cookies()) != 1 || !login.Cookies()[0].Secure {
 		t.Fatalf("a login got %v, %v; want a secure cookie", login, err)
 	}
@@ -69,6 +69,6 @@ func TestCaddyRecipeOffersWebhooksAndTheConsole(t *testing.T) {
 	b.sees("Retry job_1 at default/exec?")
 	b.press("Do it now")
 	b.sees("Retried default at exec", "attempt 2")
-	b.holds(fmt.Sprintf(`location.href.startsWith(%q) && document.cookie === ""`, "https://"+public+"/console/event?"))
+	b.holds(fmt.Sprintf(`location.href.startsWith(%q) && document.cookie === ""`, "https://"+public+"/hookonce/event?"))
 	b.fits("proxied")
 }
