@@ -42,8 +42,12 @@ type Flow struct {
 
 // A Step is an action with its timeout, retries and limits.
 type Step struct {
-	// Name is unique in the flow. A step that is renamed is a new step.
-	Name   string
+	// Name is unique in the flow.
+	Name string
+	// Was is the name that the step had before. It keeps its results, its pause and its
+	// idempotency keys. If a new step takes the place of one that a run has done, the run
+	// waits until Was names that one or is "none".
+	Was    string
 	Action Action
 	// If, unless it is nil, says whether the step is to be done. If not, the step is
 	// passed over with the output null, and the run goes on. An error makes the run

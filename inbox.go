@@ -3,6 +3,7 @@ package hookonce
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
@@ -53,7 +55,7 @@ type Config struct {
 	OnCommit func(time.Duration)
 }
 
-// Check returns the error that [New] would return for c. It needs no store.
+// Check returns the error that [New] would return for c on a new store.
 func (c Config) Check() error {
 	_, err := new(Inbox).compile(c)
 	return err
@@ -62,6 +64,7 @@ func (c Config) Check() error {
 // An Inbox accepts events and works on the runs that they start.
 // It is safe for concurrent use.
 type Inbox struct {
+	id        string
 	store     *store.Store
 	log       *slog.Logger
 	secrets   *secret.Set // Hidden in the log and in the errors of attempts.
@@ -74,14 +77,13 @@ type Inbox struct {
 	onReconcile func(ReconcileReport)
 
 	current   atomic.Pointer[snapshot]
-	replacing sync.Mutex // Held while the next snapshot is made from the current one.
-	runners   []*runner  // Guarded by replacing.
+	replacing sync.Mutex      // Held while the next snapshot is made from the current one.
+	runners   []*runner       // Guarded by replacing.
+	history   *rename.History // Of names, as of the current snapshot. Guarded by replacing.
 }
 
-// configureWithin is how long the store has to take note of a configuration.
-const configureWithin = 30 * time.Second
-
 // New checks c and returns an inbox on s. Its error holds a [ConfigError] for every mistake in c.
+// It compares the sources and steps with those that the store knows: see [Source.Was] and [Step.Was].
 func New(s *Store, c Config) (*Inbox, error) {
 	if s == nil {
 		return nil, errors.New("the store is nil; open one with package sqlite or postgres")
@@ -89,6 +91,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 	log, secrets := secret.Guard(cmp.Or(c.Logger, slog.Default()))
 	addSecrets(secrets, c.Sources)
 	in := &Inbox{
+		id:          rand.Text(),
 		store:       store.Unwrap(s),
 		log:         log,
 		secrets:     secrets,
@@ -101,6 +104,9 @@ func New(s *Store, c Config) (*Inbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := in.declare(snap); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), configureWithin)
 	defer cancel()
 	if err := in.store.ReplacePredecessor(ctx); err != nil {
@@ -110,7 +116,6 @@ func New(s *Store, c Config) (*Inbox, error) {
 	for _, source := range snap.sources {
 		in.memory.fit(source.maxBody)
 	}
-	in.store.AddSources(func() store.Sources { return in.current.Load().expectable() })
 	if c.OnAttempt != nil {
 		in.work.Observe = func(q store.Queue, a store.Attempt) { c.OnAttempt(attemptReport(q, a)) }
 	}

@@ -15,6 +15,7 @@ func (in *Inbox) Operations() api.Operations {
 	return ops.ForInbox(in.store, ops.Inbox{
 		Publish: in.publishJSON,
 		Flows:   func() store.Flows { return in.current.Load().flows },
+		Sources: func() store.Sources { return in.current.Load().expectable() },
 		Stopped: in.waits.stopped,
 	})
 }

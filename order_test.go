@@ -180,7 +180,7 @@ func TestOrderHoldsWhenTheFlowIsReplaced(t *testing.T) {
 		in.wantAfter(time.Second)
 
 		// The held run waits at a step that is now gone.
-		in.setFlow(hookonce.Step{Name: "new", Action: slowly}, hookonce.Step{Name: "kept", Action: slowly})
+		in.setFlow(hookonce.Step{Name: "new", Was: "none", Action: slowly}, hookonce.Step{Name: "kept", Action: slowly})
 		in.deliver("sume", "a-3")
 		in.wantAfter(20*time.Second, "old a-1", "new a-1", "kept a-1", "new a-2", "kept a-2", "new a-3", "kept a-3")
 	})

@@ -9,8 +9,9 @@ import (
 // newOverdueChecker returns what looks into late jobs, with the sources and flows that are in force.
 func (in *Inbox) newOverdueChecker() *expect.Checker {
 	return &expect.Checker{
-		Store: in.store,
-		Log:   in.log,
+		Sources: func() store.Sources { return in.current.Load().expectable() },
+		Store:   in.store,
+		Log:     in.log,
 		Inbox: reconcile.Inbox{
 			Flows:  func() store.Flows { return in.current.Load().flows },
 			Accept: in.accept,

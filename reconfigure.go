@@ -23,6 +23,9 @@ func (in *Inbox) SetFlows(flows []Flow) error {
 	if err := check.err(); err != nil {
 		return err
 	}
+	if err := in.declare(next); err != nil {
+		return err
+	}
 	in.replace(next)
 	return nil
 }
@@ -38,6 +41,9 @@ func (in *Inbox) Reconfigure(sources []Source, flows []Flow) error {
 	addSecrets(in.secrets, sources)
 	next, err := in.compile(Config{Sources: sources, Flows: flows})
 	if err != nil {
+		return err
+	}
+	if err := in.declare(next); err != nil {
 		return err
 	}
 	for name, s := range next.sources {

@@ -85,7 +85,9 @@ func TestDeliveryThatHasBegunOutlivesItsSource(t *testing.T) {
 	if got := answerOn(conn); got.status != http.StatusContinue {
 		t.Fatalf("got %+v", got)
 	}
-	r.must(r.inbox.Reconfigure([]hookonce.Source{sumeSource("other")}, nil))
+	other := sumeSource("other")
+	other.Was = "none"
+	r.must(r.inbox.Reconfigure([]hookonce.Source{other}, nil))
 	_, err := io.WriteString(conn, completedJob)
 	r.must(err)
 	if got := answerOn(conn); got.status != http.StatusNoContent {

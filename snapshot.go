@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
 )
@@ -16,6 +17,7 @@ type snapshot struct {
 	sources map[string]*source
 	flows   store.Flows
 	steps   map[store.Queue]worker.Step
+	names   rename.Config // As they are declared to the store.
 
 	// pools holds the actions that keep connections, and replaced says that they are no longer in use.
 	pools    []connectionPool
@@ -40,6 +42,7 @@ func (in *Inbox) compile(c Config) (*snapshot, error) {
 			repeated.addf("name", "two sources are named %q", s.Name)
 		}
 		sources[s.Name] = s.compile(check.inSource(s.Name))
+		sources[s.Name].declared = s.declared(check.inSource(s.Name))
 	}
 	if sources[alertSource] == nil {
 		sources[alertSource] = newAlertSource()
@@ -59,6 +62,7 @@ func (in *Inbox) withFlows(sources map[string]*source, flows []Flow, check check
 			}
 		}
 	}
+	snap.names = declaredNames(sources, flows, check)
 	return snap
 }
 

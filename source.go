@@ -11,16 +11,20 @@ import (
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/reconcile"
+	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// A Source is a provider with secrets. Keys are scoped by source, so a source
-// that is renamed forgets which keys it has seen.
+// A Source is a provider with secrets. Keys are scoped by source.
 type Source struct {
 	// Name is up to 64 letters, digits, '_', '-' and '.'.
-	Name     string
+	Name string
+	// Was is the name that the source had before. It keeps its keys, events and expectations.
+	// A new source in place of a known one of the same provider is refused, unless Was
+	// names that one or is "none".
+	Was      string
 	Provider Provider
 	// Secrets holds every signing secret that is live; a delivery needs to match one.
 	// A source that has Reconcile and no secrets only polls, and takes no deliveries.
@@ -37,6 +41,9 @@ type Source struct {
 	// the provider's choice. Each entry is "header:Name", "body:json.path", or
 	// "hash" for the body's hash. A key's are joined by ':', and a type's by '.'.
 	Key, Type []string
+	// KeyWas confirms that Key or Each has changed, and still gives the same keys. Without it
+	// the change is refused, with an error that gives the value to set here.
+	KeyWas string
 
 	// Final is for a sender that posts a job at each status. Key must then have two entries,
 	// the job's id and its status. An expectation names the id, and one of these statuses meets it.
@@ -66,6 +73,7 @@ const (
 // snapshot that holds it, it never changes.
 type source struct {
 	name     string
+	declared rename.Source
 	builtIn  bool
 	provider Provider // Nil for the built-in source.
 	maxBody  int64

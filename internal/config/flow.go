@@ -153,6 +153,7 @@ func readStep(v value, step *hookonce.Step, ctx stepContext) *section {
 	in := v.section()
 	name := in.get("name")
 	step.Name = name.string()
+	step.Was = in.get("was").plain()
 
 	var found []string
 	for _, action := range actions {

@@ -86,6 +86,7 @@ func (c *Config) readSource(v value, f Flags, withReconcile bool) Source {
 	v.name = "source " + v.name
 	in := v.section()
 	v.r.parts[part{source: s.Name}] = in
+	s.Was = in.get("was").plain()
 	s.Kind, s.Provider = readProvider(in, c.URL)
 	if s.Kind == AppKind { // It takes no deliveries, so it has no path and no other setting.
 		in.done()
@@ -100,6 +101,7 @@ func (c *Config) readSource(v value, f Flags, withReconcile bool) Source {
 		}
 	}
 	s.Key = in.get("key").selectors()
+	s.KeyWas = in.get("key_was").plain()
 	s.Type = in.get("type").selectors()
 	for _, status := range in.get("final").each() {
 		s.Final = append(s.Final, status.plain())

@@ -31,6 +31,8 @@ const (
 type Checker struct {
 	Store *store.Store
 	Inbox reconcile.Inbox
+	// Sources returns those of this node.
+	Sources func() store.Sources
 	// Client returns what asks a source's provider, or nil if this node cannot.
 	Client func(source string) *reconcile.Client
 	Log    *slog.Logger
@@ -94,7 +96,7 @@ func (c *Checker) checkSource(ctx context.Context, source string, state *sourceS
 	if err != nil {
 		return err
 	}
-	_, isOwn := c.Store.OwnSources()[source]
+	_, isOwn := c.Sources()[source]
 	for _, node := range published.Running() {
 		if theirs, has := node.Expectable[source]; theirs.CanAsk || has && !isOwn {
 			return nil

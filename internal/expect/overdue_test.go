@@ -66,10 +66,11 @@ func longestDelay(t *testing.T, p *provider, spread time.Duration) (longest time
 	}
 
 	checker := &expect.Checker{
-		Store:  s,
-		Inbox:  reconcile.Inbox{Flows: func() store.Flows { return nil }},
-		Client: func(string) *reconcile.Client { return client },
-		Log:    slog.New(slog.DiscardHandler),
+		Sources: func() store.Sources { return nil },
+		Store:   s,
+		Inbox:   reconcile.Inbox{Flows: func() store.Flows { return nil }},
+		Client:  func(string) *reconcile.Client { return client },
+		Log:     slog.New(slog.DiscardHandler),
 	}
 	ctx, stop := context.WithTimeout(t.Context(), spread+2*time.Minute)
 	defer stop()

@@ -87,7 +87,7 @@ func notExpected(job api.Job) error {
 // expectableSource returns the named source or, for an empty name, the only one.
 func (o Ops) expectableSource(ctx context.Context, name string) (string, store.Statuses, error) {
 	sources := store.Sources{}
-	own := o.store.OwnSources()
+	own := o.ownSources()
 	if _, isOwn := own[name]; !isOwn {
 		published, err := o.store.Published(ctx)
 		if err != nil {

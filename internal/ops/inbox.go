@@ -15,6 +15,8 @@ type Inbox struct {
 	Publish func(context.Context, api.PublishRequest) (fresh bool, err error)
 	// Flows returns the inbox's flows, which it may not have announced.
 	Flows func() store.Flows
+	// Sources returns those of its sources whose jobs can be expected.
+	Sources func() store.Sources
 	// Stopped returns a channel that is closed when the inbox stops running, which ends its waits.
 	Stopped func() <-chan struct{}
 }
@@ -42,4 +44,12 @@ func (o Ops) Publish(ctx context.Context, r api.PublishRequest) (api.Published, 
 		return api.Published{}, err
 	}
 	return api.Published{Source: r.Source, Key: event.Key(r.Key), Fresh: fresh}, nil
+}
+
+// ownSources returns the sources of the inbox, if these are an inbox's operations.
+func (o Ops) ownSources() store.Sources {
+	if o.inbox == nil {
+		return nil
+	}
+	return o.inbox.Sources()
 }

@@ -48,7 +48,7 @@ func (o Ops) wait(ctx context.Context, r api.EventRequest) (*api.EventDetail, er
 
 // checkWait refuses at once what would otherwise be waited for in vain.
 func (o Ops) checkWait(ctx context.Context, r api.EventRequest) error {
-	_, isOwn := o.store.OwnSources()[r.Source]
+	_, isOwn := o.ownSources()[r.Source]
 	if isOwn && r.Flow == "" {
 		return nil
 	}

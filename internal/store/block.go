@@ -110,7 +110,7 @@ func (v View) spansOfBlocks(s Search, span Span) ([]Span, error) {
 	blocks, err := SelectColumn[int64](v.tx, `SELECT block FROM blocks b WHERE last_at >= ? AND first_at <= ?
 		AND EXISTS (SELECT 1 FROM block_types t WHERE t.block = b.block AND ? IN ('', t.source) AND ? IN ('', t.type))
 		ORDER BY block DESC`,
-		s.Since.UnixMicro(), until.UnixMicro(), safetext.Storable(s.Source), safetext.Storable(s.Type))
+		s.Since.UnixMicro(), until.UnixMicro(), SourceName(safetext.Storable(s.Source)), safetext.Storable(s.Type))
 
 	var spans []Span
 	add := func(from, before int64) {

@@ -212,7 +212,7 @@ func (v View) ListedRuns(id string, limit int) ([]ListedRun, error) {
 	return Select(v.tx, `SELECT e.source, e.key, c.flow, c.state
 		FROM (SELECT event_id, flow, state FROM change_runs WHERE change_id = ? ORDER BY event_id DESC LIMIT ?) AS c
 		JOIN events e ON e.id = c.event_id ORDER BY c.event_id DESC, c.flow`, []any{id, limit},
-		func(r *ListedRun) []any { return []any{&r.Source, &r.Key, &r.Flow, &r.State} })
+		func(r *ListedRun) []any { return []any{SourceInto(&r.Source), &r.Key, &r.Flow, &r.State} })
 }
 
 // UnreportedChanges returns the confirmed changes whose end nobody has seen, oldest first.

@@ -190,7 +190,7 @@ func (c *Change) replay(t *txn, targets []*target) error {
 		return err
 	}
 
-	first := t.cluster().next(c.Plan, nil)
+	first := t.cluster().next(c.Plan, "", Place{})
 	var rows []startRow
 	var history []historyRow
 	exists := map[RunID]bool{}

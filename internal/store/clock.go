@@ -57,7 +57,7 @@ func (s *Store) mendExpectations(ctx context.Context) (mended int, err error) {
 		horizon := v.Now().Add(clockSlack).UnixMicro()
 		return Select(v.tx, `SELECT source, id FROM expectations
 			WHERE check_at > ? AND (created_at > ? OR check_at > deadline) LIMIT 1000`, []any{horizon, horizon},
-			func(job *Job) []any { return []any{&job.Source, &job.ID} })
+			func(job *Job) []any { return []any{SourceInto(&job.Source), &job.ID} })
 	})
 	if err != nil || len(jobs) == 0 {
 		return 0, err

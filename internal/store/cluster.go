@@ -2,7 +2,8 @@ package store
 
 import (
 	"slices"
-	"time"
+
+	"github.com/hookonce/hookonce/internal/rename"
 )
 
 // A cluster is the flows of the nodes that are running. Nodes differ during every
@@ -14,6 +15,7 @@ type cluster struct {
 	// What it was made of, to tell when a node has changed.
 	announcements []string
 	own           *ownFlows
+	aliases       *rename.Aliases
 }
 
 // sendForNodes asks for the announcements of all nodes.
@@ -41,25 +43,25 @@ func (t *txn) cluster() *cluster {
 	}
 	t.seen = t.lastCluster.Load()
 	if t.awaitNodes() == nil { // Otherwise the transaction fails, whatever it is told here.
-		t.seen = clusterOf(t.nodes, t.ownFlows, t.seen)
+		t.seen = clusterOf(t.nodes, t.ownFlows, t.aliases, t.seen)
 		t.lastCluster.Store(t.seen)
 	}
 	return t.seen
 }
 
 // clusterOf returns last if no node has changed since that was made.
-func clusterOf(announcements []string, own *ownFlows, last *cluster) *cluster {
+func clusterOf(announcements []string, own *ownFlows, aliases *rename.Aliases, last *cluster) *cluster {
 	slices.Sort(announcements)
-	if own == last.own && slices.Equal(announcements, last.announcements) {
+	if own == last.own && aliases == last.aliases && slices.Equal(announcements, last.announcements) {
 		return last
 	}
 
-	c := &cluster{announcements: announcements, own: own}
+	c := &cluster{announcements: announcements, own: own, aliases: aliases}
 	for _, about := range announcements {
 		// One damaged row must not stop every write. Its node writes it again soon.
 		var n Node
 		if decode(about, &n) == nil && n.offersFlows() {
-			c.flows = append(c.flows, own.of(n)...)
+			c.flows = append(c.flows, own.of(n.withSources(aliases.Present))...)
 		}
 	}
 	return c
@@ -75,20 +77,6 @@ func (c *cluster) merged(f Flow) Flow {
 	return f
 }
 
-// A destination is the step that a run goes to next.
-type destination struct {
-	step    string // Empty if the run has none left.
-	delay   time.Duration
-	foreign bool // Only other nodes have the step.
-}
-
-// next returns where a run of f goes when it has these outputs.
-func (c *cluster) next(f Flow, done Outputs) destination {
-	all := c.merged(f)
-	step, _ := all.Next(done)
-	return destination{step: step, delay: all.Delays[step], foreign: !slices.Contains(f.Steps, step)}
-}
-
 // A newRun is a run that an event starts.
 type newRun struct {
 	flow  string
@@ -101,7 +89,7 @@ func (c *cluster) runsFor(e *NewEvent) []newRun {
 	var runs []newRun
 	start := func(f Flow) {
 		group := c.merged(f).GroupOf(&e.Event, e.Header)
-		runs = append(runs, newRun{flow: f.Name, first: c.next(f, nil), group: group})
+		runs = append(runs, newRun{flow: f.Name, first: c.next(f, "", Place{}), group: group})
 	}
 	for _, q := range e.Starts {
 		if f, ok := e.flows.Find(q.Flow); ok {

@@ -132,7 +132,7 @@ func (v View) StuckGroups() ([]StuckGroup, error) {
 		SELECT h.flow, h.grp, e.source, e.key, h.held FROM heads h CROSS JOIN events e
 		WHERE (SELECT state FROM runs r WHERE r.event_id = h.event_id AND r.flow = h.flow) = 'dead' AND e.id = h.event_id
 		ORDER BY h.event_id LIMIT ?`, []any{MaxStuckGroups},
-		func(g *StuckGroup) []any { return []any{&g.Flow, &g.Group, &g.Source, &g.Key, &g.Held} })
+		func(g *StuckGroup) []any { return []any{&g.Flow, &g.Group, SourceInto(&g.Source), &g.Key, &g.Held} })
 }
 
 // A Sample counts some events, and names a few of the newest.

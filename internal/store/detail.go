@@ -53,12 +53,21 @@ func (v View) Detail(id int64) (EventDetail, error) {
 		return EventDetail{}, err
 	}
 	d := EventDetail{EventSummary: events[0]}
+	history, err := v.renames()
+	if err != nil {
+		return d, err
+	}
 	for i := range d.Runs {
 		run := &d.Runs[i]
-		_, err := Get(v.tx, `SELECT outputs FROM runs WHERE event_id = ? AND flow = ?`,
-			[]any{id, run.Flow}, JSON(&run.Outputs))
+		var outputs Outputs
+		_, err := Get(v.tx, `SELECT outputs FROM runs WHERE event_id = ? AND flow = ?`, []any{id, run.Flow}, JSON(&outputs))
 		if err != nil {
 			return d, err
+		}
+		steps := history.Steps(run.Flow)
+		run.Outputs = Outputs{}
+		for step, output := range outputs {
+			run.Outputs[steps.Present(step)] = output
 		}
 	}
 	d.HasBody, err = Get(v.tx, `SELECT length(body), content_type, headers FROM bodies WHERE event_id = ?`,
@@ -70,6 +79,9 @@ func (v View) Detail(id int64) (EventDetail, error) {
 		return d, err
 	}
 	d.Attempts, err = v.attempts(id)
+	for i, a := range d.Attempts {
+		d.Attempts[i].Step = history.Steps(a.Flow).Present(a.Step)
+	}
 	return d, err
 }
 
@@ -132,7 +144,7 @@ func (v View) eachEvent(ids []int64, bodyColumn string, each func(id int64, e *E
 	return v.tx.Query(query, args, func(row Row) error {
 		var id int64
 		var e Event
-		err := row.Scan(&id, &e.Source, &e.Key, &e.Type, &e.Origin, JSON(&e.Labels), Time(&e.ReceivedAt),
+		err := row.Scan(&id, SourceInto(&e.Source), &e.Key, &e.Type, &e.Origin, JSON(&e.Labels), Time(&e.ReceivedAt),
 			&e.ContentType, JSON(&e.Headers), &e.Body)
 		if err == nil {
 			each(id, &e)

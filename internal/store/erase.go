@@ -219,5 +219,5 @@ func (v View) OutputsOf(events []Ref) ([]Outputs, error) {
 // ExpectedAs returns the jobs of any source that have an id and an expectation.
 func (v View) ExpectedAs(id string) (jobs []Job, err error) {
 	return Select(v.tx, `SELECT source, id FROM expectations WHERE id = ? ORDER BY source`, []any{id},
-		func(job *Job) []any { return []any{&job.Source, &job.ID} })
+		func(job *Job) []any { return []any{SourceInto(&job.Source), &job.ID} })
 }

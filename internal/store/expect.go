@@ -21,19 +21,6 @@ type Source struct {
 	CanAsk   bool     `json:"can_ask,omitempty"` // It has a key to the provider's API.
 }
 
-// AddSources registers a function that lists the sources of an inbox in this process.
-// They count from the start, before the inbox has announced them.
-func (s *Store) AddSources(list func() Sources) { s.ownSources.add(list) }
-
-// OwnSources returns the sources of all the inboxes in this process.
-func (s *Store) OwnSources() Sources {
-	all := Sources{}
-	for _, list := range s.ownSources.all() {
-		maps.Copy(all, list())
-	}
-	return all
-}
-
 // A NewExpectation is an expectation on offer.
 type NewExpectation struct {
 	Job

@@ -63,7 +63,7 @@ const (
 
 func (x *expectation) fields() []any {
 	return []any{
-		&x.Source, &x.ID, &x.State, JSON(&x.Labels), Time(&x.CreatedAt), Time(&x.Deadline), Time(&x.OverdueAt),
+		SourceInto(&x.Source), &x.ID, &x.State, JSON(&x.Labels), Time(&x.CreatedAt), Time(&x.Deadline), Time(&x.OverdueAt),
 		Time(&x.endedAt), &x.event, JSON(&x.statuses),
 	}
 }

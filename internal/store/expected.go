@@ -114,11 +114,12 @@ func (s ExpectationSearch) query(state ExpectationState) (query string, args []a
 		and(`x.id = ?`, s.ID)
 	}
 	if s.Source != "" {
-		and(`x.source = ?`, s.Source)
+		and(`x.source = ?`, SourceName(s.Source))
 	}
 	if s.After != nil {
 		at := s.After.CreatedAt.UnixMicro()
-		and(walked+`.created_at <= ? AND (x.created_at, x.id, x.source) < (?, ?, ?)`, at, at, s.After.ID, s.After.Source)
+		and(walked+`.created_at <= ? AND (x.created_at, x.id, x.source) < (?, ?, ?)`, at, at, s.After.ID,
+			SourceName(s.After.Source))
 	}
 	order := walked + `.created_at DESC, ` + walked + `.id DESC, ` + walked + `.source DESC`
 	query = `SELECT ` + expectationColumns + `, x.context FROM ` + from + ` WHERE ` + where + ` ORDER BY ` + order

@@ -19,9 +19,8 @@ type Result struct {
 
 	// The rest is for a run that leaves its step. It goes to the first step of Plan
 	// that has no output, counting the steps that other running nodes have too.
-	Plan       Flow
-	Outputs    Outputs
-	PassedOver []string // The steps whose condition was false.
+	Plan Flow
+	Place
 
 	// A run that is given back untried is put back as it was.
 	dueAt         time.Time
@@ -90,10 +89,8 @@ func advanceAll(t *txn, results []*finishing) error {
 	rows := make([]advanceRow, len(results))
 	var ending []turnRow
 	for i, f := range results {
-		rows[i] = advanceTo(t.cluster().next(f.Plan, f.Outputs), f.Step, t.Now())
+		rows[i] = advanceTo(t.cluster().next(f.Plan, f.Step, f.Place), f.Step, t.Now())
 		rows[i].Lease = f.Lease
-		rows[i].Outputs = object(f.Outputs)
-		rows[i].PassedOver = joinSteps(f.PassedOver)
 		if rows[i].State == Done && f.Group != "" {
 			ending = append(ending, turnRow{RunID: f.RunID, Turn: f.Turn})
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/match"
 
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/rename"
 )
 
 // A Flow is what a node publishes about one of its flows: enough for another
@@ -28,6 +29,8 @@ type Flow struct {
 	Steps  []string        `json:"steps"`
 	// Delays holds the delay of each step that has one.
 	Delays map[string]time.Duration `json:"delays,omitempty"`
+	// Earlier says which steps have been renamed, or stand in place of others.
+	Earlier rename.Steps `json:"earlier,omitzero"`
 }
 
 // Sources returns all the sources whose events f takes.
@@ -109,44 +112,6 @@ func (f Flow) GroupOf(e *Event, header http.Header) string {
 		return event.Key(value)
 	}
 	return ""
-}
-
-// Next returns the first step that has no result, or false if all have one.
-func (f Flow) Next(done Outputs) (step string, ok bool) {
-	for _, step := range f.Steps {
-		if _, finished := done[step]; !finished {
-			return step, true
-		}
-	}
-	return "", false
-}
-
-// merge returns f with what another node's version of it has besides. A step
-// that f lacks goes before the next step that both have, or else at the end.
-func (f Flow) merge(other Flow) Flow {
-	if len(f.Serial) == 0 {
-		f.Serial = other.Serial
-	}
-	if slices.Equal(f.Steps, other.Steps) {
-		return f
-	}
-	steps := slices.Clone(f.Steps)
-	delays := map[string]time.Duration{}
-	maps.Copy(delays, f.Delays)
-	at := len(steps)
-	for _, step := range slices.Backward(other.Steps) {
-		if i := slices.Index(steps, step); i >= 0 {
-			at = i
-			continue
-		}
-		steps = slices.Insert(steps, at, step)
-		if delay := other.Delays[step]; delay > 0 {
-			delays[step] = delay
-		}
-	}
-	f.Steps = steps
-	f.Delays = delays
-	return f
 }
 
 // Flows is a set of flows with distinct names.

@@ -55,7 +55,7 @@ func IDs(refs []Ref) map[Name]int64 {
 }
 
 // RefFields is the fields of [Select] for a query that returns id, source and key.
-func RefFields(r *Ref) []any { return []any{&r.ID, &r.Source, &r.Key} }
+func RefFields(r *Ref) []any { return []any{&r.ID, SourceInto(&r.Source), &r.Key} }
 
 // ErrEventsLost is returned when events that were read a moment ago are no longer in the store.
 var ErrEventsLost = errors.New("the store has lost events that were just read from it, as in a failover; start again")
@@ -70,7 +70,7 @@ func checkRefs(tx Tx, events []Ref) error {
 		rows[i].Event = e.ID
 	}
 	names := make([]Name, len(events))
-	findEventNames.send(tx, rows, func(i int, row Row) error { return row.Scan(&names[i].Source, &names[i].Key) })
+	findEventNames.send(tx, rows, func(i int, row Row) error { return row.Scan(SourceInto(&names[i].Source), &names[i].Key) })
 	if err := tx.Flush(); err != nil {
 		return err
 	}

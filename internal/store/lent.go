@@ -52,7 +52,7 @@ type inquiry struct {
 func (s *Store) Lent(ctx context.Context, l Lease) (t LentTask, held bool, err error) {
 	q := &inquiry{lease: l}
 	if s.db.OneWriter() {
-		err = s.db.Read(ctx, func(tx Tx) error { return answerInquiries(tx, []*inquiry{q}) })
+		err = s.read(ctx, func(v View) error { return answerInquiries(v.tx, []*inquiry{q}) })
 	} else {
 		err = s.submit(ctx, s.writers.renewals, &write{inquiry: q})
 	}
@@ -66,7 +66,7 @@ func inquireAll(t *txn, writes []*write) error {
 	return answerInquiries(t, requests(writes, func(w *write) *inquiry { return w.inquiry }))
 }
 
-var findLentRuns = lookup[Lease](`SELECT ` + lentColumns + `, r.passed_over, ` + contentColumns(inlineContent) +
+var findLentRuns = lookup[Lease](`SELECT ` + lentColumns + `, r.passed_over, r.reached, ` + contentColumns(inlineContent) +
 	` FROM runs r` + contentTables +
 	` WHERE r.event_id = :event_id AND r.flow = :flow AND r.token = :token AND r.state = 'running' AND r.worker <> ''`)
 
@@ -83,7 +83,7 @@ func answerInquiries(tx Tx, all []*inquiry) error {
 		t := &all[i].task
 		var c content
 		var passedOver string
-		if err := row.Scan(slices.Concat(t.fields(), []any{&passedOver}, c.fields())...); err != nil {
+		if err := row.Scan(slices.Concat(t.fields(), []any{&passedOver, &t.Reached}, c.fields())...); err != nil {
 			return err
 		}
 		t.PassedOver = splitSteps(passedOver)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -36,6 +37,31 @@ type Node struct {
 
 func (n Node) offersFlows() bool { return !n.Stopping && !n.Stopped }
 
+// withSources returns n with the name of each source translated. An announcement has
+// the stored names, so that nodes which call a source differently understand each other.
+func (n Node) withSources(translate func(string) string) Node {
+	translateAll := func(names []string) []string {
+		names = slices.Clone(names)
+		for i, name := range names {
+			names[i] = translate(name)
+		}
+		return names
+	}
+	n.Sources = translateAll(n.Sources)
+	n.Flows = slices.Clone(n.Flows)
+	for i, f := range n.Flows {
+		n.Flows[i].Source = translate(f.Source)
+		n.Flows[i].MoreSources = translateAll(f.MoreSources)
+	}
+	expectable := n.Expectable
+	n.Expectable = maps.Clone(expectable)
+	clear(n.Expectable)
+	for name, source := range expectable {
+		n.Expectable[translate(name)] = source
+	}
+	return n
+}
+
 // A Heartbeat is a node's latest announcement, as far as it tells that the node is alive.
 type Heartbeat struct {
 	Node string
@@ -47,7 +73,7 @@ func (s *Store) Announce(ctx context.Context, n Node) (others []Heartbeat, err e
 	err = s.write(ctx, func(t *txn) error {
 		now := t.Now().UnixMicro()
 		_, err := t.Exec(`INSERT INTO nodes (id, started_at, seen_at, about) VALUES (?, ?, ?, ?)
-			ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, about = excluded.about`, n.ID, now, now, encode(n))
+			ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, about = excluded.about`, n.ID, now, now, encode(n.withSources(t.aliases.Stored)))
 		if err != nil {
 			return err
 		}
@@ -82,7 +108,7 @@ func (s *Store) Published(ctx context.Context) (Published, error) {
 
 // Published returns what the nodes have announced.
 func (v View) Published() (Published, error) {
-	rows, err := readNodes(v.tx)
+	rows, err := readNodes(v)
 	if err != nil || len(rows) == 0 {
 		return Published{}, err
 	}
@@ -110,9 +136,13 @@ type nodeRow struct {
 }
 
 // readNodes returns all nodes, newest first.
-func readNodes(tx Tx) ([]nodeRow, error) {
-	return Select(tx, `SELECT about, seen_at FROM nodes ORDER BY started_at DESC`, nil,
+func readNodes(v View) ([]nodeRow, error) {
+	rows, err := Select(v.tx, `SELECT about, seen_at FROM nodes ORDER BY started_at DESC`, nil,
 		func(r *nodeRow) []any { return []any{JSON(&r.Node), Time(&r.seenAt)} })
+	for i := range rows {
+		rows[i].Node = rows[i].withSources(v.aliases.Present)
+	}
+	return rows, err
 }
 
 // offering returns the nodes whose flows count: all but those that are stopping, unless there are no others.

@@ -39,7 +39,7 @@ var findLateSources = lookup[nowRow](`WITH RECURSIVE sources (name) AS (
 func sendForLateSources(tx Tx, sources *[]string) {
 	findLateSources.send(tx, []nowRow{{Now: tx.Now()}}, func(_ int, row Row) error {
 		var source string
-		err := row.Scan(&source)
+		err := row.Scan(SourceInto(&source))
 		*sources = append(*sources, source)
 		return err
 	})
@@ -68,8 +68,8 @@ func (s *Store) LeaseLate(ctx context.Context, r LateRequest) (jobs []Job, err e
 	err = s.write(ctx, func(t *txn) (err error) {
 		jobs, err = Select(t, `SELECT source, id FROM expectations WHERE source = ? AND check_at <= ?
 			ORDER BY check_at LIMIT ? FOR UPDATE SKIP LOCKED`,
-			[]any{r.Source, t.Now().Add(-r.By).UnixMicro(), r.Limit},
-			func(job *Job) []any { return []any{&job.Source, &job.ID} })
+			[]any{SourceName(r.Source), t.Now().Add(-r.By).UnixMicro(), r.Limit},
+			func(job *Job) []any { return []any{SourceInto(&job.Source), &job.ID} })
 		rows := make([]checkRow, len(jobs))
 		for i, job := range jobs {
 			rows[i] = checkRow{Job: job, CheckAt: t.Now().Add(r.Term)}

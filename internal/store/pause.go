@@ -52,7 +52,15 @@ func (ps Pauses) Hold(q Queue) bool {
 func (ps Pauses) HoldEverything() bool { return ps.Hold(Queue{}) }
 
 // Pauses returns the pauses in force.
-func (v View) Pauses() (Pauses, error) { return readPauses(v.tx) }
+func (v View) Pauses() (Pauses, error) {
+	pauses, err := readPauses(v.tx)
+	if err != nil || len(pauses) == 0 {
+		return pauses, err
+	}
+	history, err := v.renames()
+	hasOldName := func(p Pause) bool { return history.Steps(p.Flow).Present(p.Step) != p.Step }
+	return slices.DeleteFunc(pauses, hasOldName), err
+}
 
 func readPauses(tx Tx) (Pauses, error) {
 	pauses := Pauses{}
@@ -66,33 +74,58 @@ func readPauses(tx Tx) (Pauses, error) {
 	return pauses, err
 }
 
+// A step that has been renamed has a row under each of its names, so that it is paused
+// on the nodes that still have an old one.
+
+// underEachName calls change for q under each name of its step, and returns the most rows that it changed.
+func (s *Store) underEachName(ctx context.Context, q Queue, change func(Tx, Queue) (int64, error)) (most int64, err error) {
+	err = s.write(ctx, func(t *txn) error {
+		t.wakeAll()
+		history, err := View{tx: t}.renames()
+		if err != nil {
+			return err
+		}
+		most = 0
+		for _, step := range history.Steps(q.Flow).Names(q.Step) {
+			changed, err := change(t, Queue{Flow: q.Flow, Step: step})
+			if err != nil {
+				return err
+			}
+			most = max(most, changed)
+		}
+		return nil
+	})
+	return most, err
+}
+
 // Pause puts a pause on q, unless it has one.
 func (s *Store) Pause(ctx context.Context, q Queue, reason string) error {
-	return s.write(ctx, func(t *txn) error {
-		t.wakeAll()
-		_, err := t.Exec(`INSERT INTO pauses (flow, step, since, reason) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-			q.Flow, q.Step, t.Now().UnixMicro(), reason)
-		return err
+	_, err := s.underEachName(ctx, q, func(tx Tx, q Queue) (int64, error) {
+		return tx.Exec(`INSERT INTO pauses (flow, step, since, reason) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			q.Flow, q.Step, tx.Now().UnixMicro(), reason)
 	})
+	return err
 }
 
 // Resume lifts the pause of q and those within it, and returns how many there were.
 func (s *Store) Resume(ctx context.Context, q Queue) (lifted int64, err error) {
-	err = s.write(ctx, func(t *txn) (err error) {
-		t.wakeAll()
-		lifted, err = t.Exec(`DELETE FROM pauses WHERE ? IN ('', flow) AND ? IN ('', step)`, q.Flow, q.Step)
-		return err
+	return s.underEachName(ctx, q, func(tx Tx, q Queue) (int64, error) {
+		return tx.Exec(`DELETE FROM pauses WHERE ? IN ('', flow) AND ? IN ('', step)`, q.Flow, q.Step)
 	})
-	return lifted, err
 }
 
 // Lift lifts the pause of q and no other, and reports false if there was none.
 func (s *Store) Lift(ctx context.Context, q Queue) (bool, error) {
-	var lifted int64
-	err := s.write(ctx, func(t *txn) (err error) {
-		t.wakeAll()
-		lifted, err = t.Exec(`DELETE FROM pauses WHERE flow = ? AND step = ?`, q.Flow, q.Step)
-		return err
+	lifted, err := s.underEachName(ctx, q, func(tx Tx, q Queue) (int64, error) {
+		return tx.Exec(`DELETE FROM pauses WHERE flow = ? AND step = ?`, q.Flow, q.Step)
 	})
 	return lifted > 0, err
+}
+
+// copyPause gives a step the pause of another step of its flow, if that has one.
+func copyPause(tx Tx, from Queue, step string) error {
+	_, err := tx.Exec(`INSERT INTO pauses (flow, step, since, reason)
+		SELECT flow, ?, since, reason FROM pauses WHERE flow = ? AND step = ? ON CONFLICT DO NOTHING`,
+		step, from.Flow, from.Step)
+	return err
 }

@@ -33,7 +33,7 @@ type pickRow struct {
 
 const (
 	candidateColumns = `r.event_id, r.token, r.state, r.due_at, r.waits_for, r.tried_at, r.cutoffs, r.nonce,
-		r.attempts, r.failures, r.spent, r.grp, r.turn, r.worker, r.passed_over`
+		r.attempts, r.failures, r.spent, r.grp, r.turn, r.worker, r.passed_over, r.reached`
 
 	isDue = `r.flow = :flow AND r.step = :step AND r.due_at BETWEEN :from AND :clock`
 )
@@ -99,7 +99,7 @@ func (l *leasing) addCandidate(row Row) error {
 	var passedOver string
 	fields := []any{
 		&c.RunID.Event, &c.Token, &c.state, Time(&c.DueAt), &c.waitsFor, Time(&c.triedAt), &c.CutOffs, &c.Nonce,
-		&c.Attempts, &c.Failures, (*int64)(&c.Spent), &c.Group, &c.Position, &c.lastWorker, &passedOver,
+		&c.Attempts, &c.Failures, (*int64)(&c.Spent), &c.Group, &c.Position, &c.lastWorker, &passedOver, &c.Reached,
 	}
 	var content content
 	if !l.Unloaded {

@@ -50,14 +50,15 @@ type PollReport struct {
 
 // PollReports returns the report of each source that has been reconciled.
 func (v View) PollReports() ([]PollReport, error) {
-	return Select(v.tx, `SELECT source, report FROM polls ORDER BY source`, nil,
-		func(r *PollReport) []any { return []any{&r.Source, JSON(r)} })
+	return Select(v.tx, `SELECT report, source FROM polls ORDER BY source`, nil,
+		func(r *PollReport) []any { return []any{JSON(r), SourceInto(&r.Source)} })
 }
 
 // Poll returns a source's poll, which is zero if it has never been reconciled.
 func (s *Store) Poll(ctx context.Context, source string) (Poll, error) {
 	return Read(ctx, s, func(v View) (p Poll, err error) {
-		_, err = Get(v.tx, `SELECT mark, report FROM polls WHERE source = ?`, []any{source}, JSON(&p.Mark), JSON(&p.Report))
+		_, err = Get(v.tx, `SELECT mark, report FROM polls WHERE source = ?`, []any{SourceName(source)},
+			JSON(&p.Mark), JSON(&p.Report))
 		return p, err
 	})
 }
@@ -77,7 +78,7 @@ func (s *Store) HoldPoll(ctx context.Context, l PollLease, term time.Duration, s
 		changed, err = t.Exec(`INSERT INTO polls (source, holder, held_until, mark, report) VALUES (?, ?, ?, ?, '{}')
 			ON CONFLICT (source) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until
 			WHERE polls.holder = excluded.holder OR polls.held_until <= ? OR polls.held_until > ?`,
-			l.Source, l.Holder, until.UnixMicro(), encode(Mark{Start: start}),
+			SourceName(l.Source), l.Holder, until.UnixMicro(), encode(Mark{Start: start}),
 			t.Now().UnixMicro(), until.Add(clockSlack).UnixMicro())
 		return err
 	})
@@ -87,7 +88,8 @@ func (s *Store) HoldPoll(ctx context.Context, l PollLease, term time.Duration, s
 // ReleasePoll lets another node take over at once.
 func (s *Store) ReleasePoll(ctx context.Context, l PollLease) error {
 	return s.write(ctx, func(t *txn) error {
-		_, err := t.Exec(`UPDATE polls SET holder = '', held_until = 0 WHERE source = ? AND holder = ?`, l.Source, l.Holder)
+		_, err := t.Exec(`UPDATE polls SET holder = '', held_until = 0 WHERE source = ? AND holder = ?`,
+			SourceName(l.Source), l.Holder)
 		return err
 	})
 }
@@ -101,7 +103,7 @@ func (s *Store) RecordPoll(ctx context.Context, l PollLease, p Poll) error {
 	}
 	return s.write(ctx, func(t *txn) error {
 		changed, err := t.Exec(`UPDATE polls SET mark = ?, report = ? WHERE source = ? AND holder = ?`,
-			string(mark), string(report), l.Source, l.Holder)
+			string(mark), string(report), SourceName(l.Source), l.Holder)
 		if err == nil && changed == 0 {
 			return ErrPollLost
 		}

@@ -42,7 +42,7 @@ func (p Process) hasEnded() bool {
 // ReplacePredecessor is for an inbox that is starting. If it is the restart of one that was
 // killed, the flows of that one end now, and not only when it has been silent for long.
 func (s *Store) ReplacePredecessor(ctx context.Context) error {
-	nodes, err := Read(ctx, s, func(v View) ([]nodeRow, error) { return readNodes(v.tx) })
+	nodes, err := Read(ctx, s, func(v View) ([]nodeRow, error) { return readNodes(v) })
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (s *Store) ReplacePredecessor(ctx context.Context) error {
 	old.Stopped = true
 	old.Process = Process{}
 	return s.write(ctx, func(t *txn) error {
-		_, err := t.Exec(`UPDATE nodes SET about = ? WHERE id = ?`, encode(old), old.ID)
+		_, err := t.Exec(`UPDATE nodes SET about = ? WHERE id = ?`, encode(old.withSources(t.aliases.Stored)), old.ID)
 		return err
 	})
 }

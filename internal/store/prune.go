@@ -127,7 +127,7 @@ func (s *Store) pruneExpectations(ctx context.Context, age time.Duration) error 
 			return Select(v.tx, `SELECT source, id, ended_at FROM expectations x WHERE ended_at BETWEEN ? AND ?
 				AND NOT EXISTS (SELECT 1 FROM bodies b WHERE b.event_id = x.event_id) ORDER BY ended_at LIMIT ?`,
 				[]any{from, v.Now().Add(-age).UnixMicro(), prunePage},
-				func(x *endedExpectation) []any { return []any{&x.Source, &x.ID, &x.endedAt} })
+				func(x *endedExpectation) []any { return []any{SourceInto(&x.Source), &x.ID, &x.endedAt} })
 		})
 		if err != nil || len(page) == 0 {
 			return err

@@ -11,6 +11,8 @@ type QueueStatus struct {
 	Pauses Pauses
 	// FirstDue holds, for each queue with runs in it, when the first of them is due.
 	FirstDue map[Queue]time.Time
+	// AwaitingAnswer holds the queues in which runs wait to hear whether the step is new or renamed.
+	AwaitingAnswer []Queue
 	// Changes holds the ids of the bulk changes that are under way.
 	Changes []string
 	// Late holds the sources that have expected jobs past their deadline. It is empty while
@@ -25,7 +27,15 @@ func (s *Store) QueueStatus(ctx context.Context) (QueueStatus, error) {
 		if status.FirstDue, err = v.tx.Queues(); err != nil {
 			return status, err
 		}
-		if status.Pauses, err = v.Pauses(); err != nil {
+		var queues []queueRow
+		for q := range status.FirstDue {
+			queues = append(queues, queueRow{Flow: q.Flow, Step: q.Step, DueAt: dueAfterAnswer})
+		}
+		findRunsAwaitingAnswer.send(v.tx, queues, func(i int, _ Row) error {
+			status.AwaitingAnswer = append(status.AwaitingAnswer, Queue{Flow: queues[i].Flow, Step: queues[i].Step})
+			return nil
+		})
+		if status.Pauses, err = readPauses(v.tx); err != nil {
 			return status, err
 		}
 		if status.Pauses.HoldEverything() {

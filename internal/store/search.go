@@ -171,7 +171,9 @@ func (s Search) query(tx Tx, state State, span Span, limit int) (string, []any) 
 		q.join("events e", "e.id")
 	}
 
-	q.equals("e.source", s.Source)
+	if s.Source != "" {
+		q.require("e.source = ?", SourceName(safetext.Storable(s.Source)))
+	}
 	q.equals("e.type", s.Type)
 	if !s.Since.IsZero() {
 		q.require("e.received_at >= ?", s.Since.UnixMicro())

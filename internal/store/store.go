@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store/batch"
 )
 
@@ -27,7 +28,8 @@ type Store struct {
 	lastCluster atomic.Pointer[cluster] // As the latest transaction saw it.
 	acceptFault atomic.Pointer[fault]   // Nil if the latest events were stored.
 	onCommit    hooks[func(time.Duration)]
-	ownSources  hooks[func() Sources]
+	ownNames    ownNames
+	aliases     atomic.Pointer[rename.Aliases]
 	ownFlows    atomic.Pointer[ownFlows]
 }
 
@@ -36,6 +38,8 @@ func New(db DB) *Store {
 	s := &Store{db: db, waiters: newWaiters()}
 	s.lastCluster.Store(new(cluster))
 	s.ownFlows.Store(new(ownFlows))
+	s.aliases.Store(new(rename.Aliases))
+	s.ownNames.sources = map[string][]string{}
 	s.startWriters()
 	s.expects = batch.NewWriter(maxWrites, s.commitExpectations)
 	return s
@@ -76,6 +80,7 @@ type txn struct {
 	writesAlone bool     // No other transaction can write until it ends.
 	nodes       []string // Their announcements.
 	ownFlows    *ownFlows
+	aliases     *rename.Aliases
 	seen        *cluster // Made of nodes and ownFlows, once it is asked for.
 	lastCluster *atomic.Pointer[cluster]
 
@@ -100,8 +105,10 @@ func (s *Store) transact(ctx context.Context, fn func(*txn) error) error {
 // begin asks for what every write depends on: whether this version may still use
 // the store, and which nodes are running. The answers come in the first round trip.
 func (s *Store) begin(tx Tx) *txn {
+	aliases := s.aliases.Load()
 	t := &txn{
-		Tx:          tx,
+		Tx:          withAliases(tx, aliases),
+		aliases:     aliases,
 		writesAlone: s.db.OneWriter(),
 		ownFlows:    s.ownFlows.Load(),
 		lastCluster: &s.lastCluster,

@@ -73,7 +73,7 @@ func (v View) Events(ids []int64) ([]EventSummary, error) {
 	for i, id := range ids {
 		s.byID[id] = &events[i]
 	}
-	for _, read := range []func() error{s.readEvents, s.readRuns, s.readConflicts, s.readGroupHeads} {
+	for _, read := range []func() error{s.readEvents, s.readRuns, s.readConflicts, s.readGroupHeads, s.applyRenames} {
 		if err := read(); err != nil {
 			return nil, err
 		}
@@ -94,7 +94,7 @@ func (s summaries) readEvents() error {
 		CASE WHEN deliveries > 0 THEN last_delivery_at END, erased_at, labels FROM events WHERE id ` + s.in
 	return s.tx.Query(query, s.args, func(row Row) error {
 		e := EventSummary{Runs: []RunSummary{}, Conflicts: []ConflictSummary{}}
-		err := row.Scan(&e.ID, &e.Source, &e.Key, &e.Type, &e.Origin, Time(&e.ReceivedAt),
+		err := row.Scan(&e.ID, SourceInto(&e.Source), &e.Key, &e.Type, &e.Origin, Time(&e.ReceivedAt),
 			&e.Deliveries, Time(&e.LastDeliveryAt), Time(&e.ErasedAt), JSON(&e.Labels))
 		if err == nil {
 			*s.byID[e.ID] = e
@@ -132,6 +132,9 @@ func (r *RunSummary) translateTimes(triedAt, now time.Time) {
 	switch {
 	case r.State != Waiting:
 		r.DueAt = time.Time{}
+	case r.WaitsFor == ForRename:
+		r.DueAt = time.Time{}
+		return
 	case r.WaitsFor == ForTurn:
 	case r.DueAt.Before(r.Since):
 		r.DueAt = r.Since
@@ -172,7 +175,26 @@ func (s summaries) readGroupHeads() error {
 	findGroupHeads.send(s.tx, groups, func(i int, row Row) error {
 		head := new(GroupHead)
 		held[i].Behind = head
-		return row.Scan(&head.Source, &head.Key, &head.State)
+		return row.Scan(SourceInto(&head.Source), &head.Key, &head.State)
 	})
 	return s.tx.Flush()
+}
+
+// applyRenames gives the runs' steps their present names, and says why a run waits at a step that may be renamed.
+func (s summaries) applyRenames() error {
+	history, err := s.renames()
+	for _, e := range s.byID {
+		for i := range e.Runs {
+			r := &e.Runs[i]
+			steps := history.Steps(r.Flow)
+			r.Step = steps.Present(r.Step)
+			for i, step := range r.PassedOver {
+				r.PassedOver[i] = steps.Present(step)
+			}
+			if r.WaitsFor == ForRename {
+				r.Error = steps.Question(r.Step)
+			}
+		}
+	}
+	return err
 }

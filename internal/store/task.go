@@ -13,24 +13,27 @@ import (
 type Task struct {
 	Lease
 	Turn
-	Progress   // Attempts includes this one.
-	Step       string
-	Nonce      string // Random for a replay, otherwise empty.
-	PassedOver []string
-	DueAt      time.Time // When it came due.
-	StartedAt  time.Time
-	Idle       time.Duration // Since the start of the window's last attempt; 0 if none.
-	CutOffs    int           // How many attempts in a row have never reported back.
-	Worker     string        // The worker that has pulled it; empty if a node works on it.
+	Progress  // Attempts includes this one.
+	Step      string
+	Nonce     string    // Random for a replay, otherwise empty.
+	DueAt     time.Time // When it came due.
+	StartedAt time.Time
+	Idle      time.Duration // Since the start of the window's last attempt; 0 if none.
+	CutOffs   int           // How many attempts in a row have never reported back.
+	Worker    string        // The worker that has pulled it; empty if a node works on it.
 	// ContextIsLate says that the run has waited for its expectation, and its time is up.
 	ContextIsLate bool
 
 	// Loaded says whether the event and the outputs are here. Those that are large
 	// are not read inside a commit, but by [Store.Load].
-	Loaded  bool
-	Size    int64 // Of the body and the outputs, in bytes.
-	Event   Event
-	Outputs Outputs
+	Loaded bool
+	Size   int64 // Of the body and the outputs, in bytes.
+	Event  Event
+	Place
+
+	// The idempotency key is made of these names, where a rename has left them different from the present ones.
+	keySource string
+	KeyStep   string
 }
 
 // IsSuspect reports whether t has been cut off so often that it may be the cause.
@@ -44,8 +47,7 @@ func (t *Task) Result(outcome AttemptOutcome) Result {
 		Turn:          t.Turn,
 		Attempt:       attempt,
 		Progress:      t.Progress,
-		Outputs:       t.Outputs,
-		PassedOver:    t.PassedOver,
+		Place:         t.Place,
 		dueAt:         t.DueAt,
 		cutOffs:       t.CutOffs,
 		contextIsLate: t.ContextIsLate,
@@ -65,22 +67,24 @@ const (
 // contentColumns returns the columns of a [content]. The body and the outputs are
 // NULL unless the condition holds.
 func contentColumns(condition string) string {
-	return `e.source, e.key, e.type, e.origin, e.labels, e.received_at, b.content_type, b.headers, ` + contentSize +
+	return `coalesce(e.source, ''), e.source, e.key, e.type, e.origin, e.labels, e.received_at,
+		b.content_type, b.headers, ` + contentSize +
 		`, CASE WHEN ` + condition + ` THEN r.outputs END, CASE WHEN ` + condition + ` THEN b.body END`
 }
 
 // A content is the event and the outputs of a run, as they are stored.
 type content struct {
-	source, key, eventType, origin, labels sql.NullString
-	receivedAt                             time.Time
-	contentType, headers, outputs          sql.NullString
-	size                                   sql.NullInt64
-	body                                   []byte
+	source                                       string
+	storedSource, key, eventType, origin, labels sql.NullString
+	receivedAt                                   time.Time
+	contentType, headers, outputs                sql.NullString
+	size                                         sql.NullInt64
+	body                                         []byte
 }
 
 func (c *content) fields() []any {
 	return []any{
-		&c.source, &c.key, &c.eventType, &c.origin, &c.labels, Time(&c.receivedAt),
+		SourceInto(&c.source), &c.storedSource, &c.key, &c.eventType, &c.origin, &c.labels, Time(&c.receivedAt),
 		&c.contentType, &c.headers, &c.size, &c.outputs, &c.body,
 	}
 }
@@ -88,8 +92,9 @@ func (c *content) fields() []any {
 // fill gives t as much of the content as is there.
 func (c *content) fill(t *Task) error {
 	t.Size = c.size.Int64
+	t.keySource = c.storedSource.String
 	t.Event = Event{
-		Source:      c.source.String,
+		Source:      c.source,
 		Key:         c.key.String,
 		Type:        c.eventType.String,
 		Origin:      Origin(c.origin.String),
@@ -127,10 +132,11 @@ var ErrLeaseLost = errors.New("the lease is lost: the task has timed out, ended,
 func (s *Store) Load(ctx context.Context, t *Task) error {
 	const ofLease = ` WHERE r.event_id = ? AND r.flow = ? AND r.token = ?`
 	lease := []any{t.RunID.Event, t.Flow, t.Token}
-	return s.db.Read(ctx, func(tx Tx) error {
+	return s.read(ctx, func(v View) error {
+		tx := v.tx
 		if t.Event.Key == "" {
 			_, err := Get(tx, `SELECT e.source, e.key FROM runs r JOIN events e ON e.id = r.event_id`+ofLease,
-				lease, &t.Event.Source, &t.Event.Key)
+				lease, SourceInto(&t.Event.Source), &t.Event.Key)
 			if err != nil {
 				return err
 			}

@@ -51,12 +51,9 @@ const arrive = `step = :step, due_at = :due_at, since = :since, waits_for = :wai
 // counts as work only from the end of its delay, so until then it is no backlog.
 func arriveAt(d destination, now time.Time) arrival {
 	due := now.Add(d.delay)
-	a := arrival{Step: d.step, DueAt: due, Since: due, At: now}
-	switch {
-	case d.delay > 0:
-		a.WaitsFor = ForDelay
-	case d.foreign:
-		a.WaitsFor = ForNode
+	a := arrival{Step: d.step, DueAt: due, Since: due, WaitsFor: d.waitsFor, At: now}
+	if d.waitsFor == ForRename {
+		a.DueAt = dueAfterAnswer
 	}
 	return a
 }
@@ -80,7 +77,7 @@ var (
 	startFirstRuns = insertNewInto[startRow]("runs")
 	startRuns      = insertInto[startRow]("runs")
 	restartRuns    = updateRuns[startRow](`state = 'waiting', `+arrive+`, token = token + 1, nonce = :nonce,
-		outputs = '{}', passed_over = '', grp = :grp, turn = :turn`, isRun)
+		outputs = '{}', passed_over = '', reached = '', grp = :grp, turn = :turn`, isRun)
 )
 
 type leaseRow struct {
@@ -113,9 +110,11 @@ type advanceRow struct {
 	State      State  `db:"state"`
 	Outputs    string `db:"outputs"`
 	PassedOver string `db:"passed_over"`
+	Reached    string `db:"reached"`
 }
 
-const advance = `state = :state, ` + arrive + `, outputs = :outputs, passed_over = :passed_over`
+const advance = `state = :state, ` + arrive + `, outputs = :outputs, passed_over = :passed_over,
+	reached = :reached`
 
 var (
 	advanceRuns = updateHeldRuns[advanceRow](advance)
@@ -126,11 +125,31 @@ var (
 // advanceTo returns the transition of a run that goes on to d or, if d has no
 // step, is done. A run that is done keeps the name of the step it was at.
 func advanceTo(d destination, from string, now time.Time) advanceRow {
+	row := advanceRow{Outputs: object(d.Outputs), PassedOver: joinSteps(d.PassedOver), Reached: d.Reached}
 	if d.step == "" {
-		return advanceRow{State: Done, arrival: arrival{Step: from, Since: now, At: now}}
+		row.State = Done
+		row.arrival = arrival{Step: from, Since: now, At: now}
+	} else {
+		row.State = Waiting
+		row.arrival = arriveAt(d, now)
 	}
-	return advanceRow{State: Waiting, arrival: arriveAt(d, now)}
+	return row
 }
+
+// A renameRow moves runs to the new name of their step, and changes nothing else of them.
+type renameRow struct {
+	Event int64  `db:"event_id"`
+	Flow  string `db:"flow"`
+	Old   string `db:"old"`
+	Step  string `db:"step"`
+}
+
+const renameStep = `step = :step, reached = CASE WHEN reached = '' THEN :old ELSE reached END`
+
+var (
+	renameRuns     = updateRuns[renameRow](renameStep, isRun)
+	renameDeadRuns = updateRuns[renameRow](renameStep, `state = 'dead' AND flow = :flow AND step = :old`)
+)
 
 // A settleRow leaves a run at its step: to be tried again, or dead.
 type settleRow struct {

@@ -140,13 +140,13 @@ func (s *Store) lookFor(ctx context.Context, all []*waiter) error {
 			found = append(found, w)
 		}
 	}
-	err := s.db.Read(ctx, func(tx Tx) error {
-		refs, err := findAwaited(tx, missing)
+	err := s.read(ctx, func(v View) error {
+		refs, err := findAwaited(v.tx, missing)
 		if err != nil {
 			return err
 		}
 		s.waiters.arrive(refs)
-		return s.stirIfOver(tx, found)
+		return stirIfOver(v, found)
 	})
 	for _, w := range all {
 		w.polled.Store(err == nil)
@@ -179,11 +179,11 @@ var findAwaitedRuns = lookup[RunID](`SELECT e.source, e.key, coalesce(r.flow, ''
 	FROM events e LEFT JOIN runs r ON r.event_id = e.id AND r.state IN ('waiting', 'running') WHERE e.id = :event_id`)
 
 // stirIfOver stirs the waiters that no run keeps waiting, and those whose events the store has lost.
-func (s *Store) stirIfOver(tx Tx, all []*waiter) error {
+func stirIfOver(v View, all []*waiter) error {
 	if len(all) == 0 {
 		return nil
 	}
-	published, err := View{tx: tx}.Published()
+	published, err := v.Published()
 	if err != nil {
 		return err
 	}
@@ -200,11 +200,11 @@ func (s *Store) stirIfOver(tx Tx, all []*waiter) error {
 	}
 	goesOn := make([]bool, len(all))
 	isStranded := make([]bool, len(all))
-	findAwaitedRuns.send(tx, events, func(i int, row Row) error {
+	findAwaitedRuns.send(v.tx, events, func(i int, row Row) error {
 		var event Name
 		var flow string
 		var waitsFor Wait
-		err := row.Scan(&event.Source, &event.Key, &flow, &waitsFor)
+		err := row.Scan(SourceInto(&event.Source), &event.Key, &flow, &waitsFor)
 		switch w := all[i]; {
 		case !w.isFor(event) || flow == "" || !w.Matters(flow):
 		case canBeDone(w, flow) && waitsFor != ForRename:
@@ -214,7 +214,7 @@ func (s *Store) stirIfOver(tx Tx, all []*waiter) error {
 		}
 		return err
 	})
-	if err := tx.Flush(); err != nil {
+	if err := v.tx.Flush(); err != nil {
 		return err
 	}
 	for i, w := range all {

@@ -42,6 +42,7 @@ func (a *attempt) prepare(ctx context.Context) (r store.Result, settled bool) {
 	} else if err != nil || ctx.Err() != nil {
 		return a.task.Result(store.GivenBack), true
 	}
+	a.plan.adopt(&a.task)
 	return a.plan.screen(a.task)
 }
 

@@ -55,9 +55,16 @@ func (work Work) planOf(q store.Queue) *plan {
 	return &plan{Step: step, flow: flow, steps: work.Steps}
 }
 
+// adopt makes a loaded task use the names that the flow has now, and keep the idempotency key that it had.
+func (p *plan) adopt(t *store.Task) {
+	t.Outputs = p.flow.WithRenames(t.Outputs)
+	t.KeyStep = p.flow.KeyName(t.Step, t.Place)
+}
+
 // screen returns the result of a task whose step is not to be tried, or false if it is.
 func (p *plan) screen(t store.Task) (r store.Result, settled bool) {
-	if next, _ := p.flow.Next(t.Outputs); next != t.Step { // The flow was edited while the run waited.
+	next, _ := p.flow.Next(t.Outputs)
+	if next != t.Step || p.flow.MayRepeat(t.Step, t.Place) { // The flow was edited while the run waited.
 		return p.moveOn(t, store.MovedOn), true
 	}
 	switch wanted, err := p.isWanted(t); {
@@ -97,6 +104,7 @@ func (p *plan) done(t store.Task, output json.RawMessage, took time.Duration) st
 // them for a delay, a worker or a target that it has no use for.
 func (p *plan) moveOn(t store.Task, outcome store.AttemptOutcome) store.Result {
 	ahead := t
+	p.adopt(&ahead)
 	ahead.Attempts = 1
 	for next, ok := p.flow.Next(ahead.Outputs); ok; next, ok = p.flow.Next(ahead.Outputs) {
 		ahead.Step = next
@@ -108,8 +116,7 @@ func (p *plan) moveOn(t store.Task, outcome store.AttemptOutcome) store.Result {
 	}
 	r := t.Result(outcome)
 	r.Plan = p.flow
-	r.Outputs = ahead.Outputs
-	r.PassedOver = ahead.PassedOver
+	r.Place = ahead.Place
 	return r
 }
 

@@ -2,6 +2,9 @@ package worker
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
@@ -59,7 +62,7 @@ func (w *Worker) pollOnce(ctx context.Context) error {
 	if len(status.Late) > 0 && w.onLate != nil {
 		w.onLate(status.Late)
 	}
-	return w.redirect(ctx, status)
+	return errors.Join(w.redirect(ctx, status), w.askAboutRenames(ctx, status))
 }
 
 // polled tells the lane when the first run of its queue is due, by the store's clock.
@@ -93,10 +96,37 @@ func (w *Worker) redirect(ctx context.Context, status store.QueueStatus) error {
 			return err
 		}
 		if moved > 0 && err == nil {
-			w.log.Warn("runs at a step that no longer exists go on with their first unfinished step, "+
-				"or are dead if they have none", "step", q, "runs", moved)
+			if flow.Earlier.Present(q.Step) == q.Step {
+				w.log.Warn("runs at a step that no longer exists go on with their first unfinished step, "+
+					"or are dead if they have none", "step", q, "runs", moved)
+			}
 			w.pollNow.send()
 		}
+	}
+	return nil
+}
+
+// askAboutRenames reports the steps at which runs wait to hear whether the step is new
+// or renamed, and sends those runs on once the configuration says which.
+func (w *Worker) askAboutRenames(ctx context.Context, status store.QueueStatus) error {
+	work := w.currentWork()
+	var questions []string
+	for _, q := range status.AwaitingAnswer {
+		flow, _ := work.Flows.Find(q.Flow)
+		if question := flow.Earlier.Question(q.Step); question != "" {
+			questions = append(questions, "flow "+strconv.Quote(q.Flow)+": "+question)
+		} else if work.Flows.Has(q) {
+			if err := w.store.ReleaseAnswered(ctx, q); err != nil {
+				return err
+			}
+		}
+	}
+	const subject = "renames"
+	slices.Sort(questions)
+	if len(questions) == 0 {
+		w.problems.clear(subject)
+	} else if w.problems.set(subject, questions[0]) {
+		w.log.Error(questions[0])
 	}
 	return nil
 }

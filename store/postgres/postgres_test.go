@@ -31,9 +31,10 @@ func TestPostgres(t *testing.T) {
 	t.Run("Conformance", func(t *testing.T) { storetest.Run(t, direct) })
 	t.Run("ConformanceThroughPgBouncer", func(t *testing.T) {
 		bouncer := pg.Bouncer(t)
-		storetest.Run(t, func(t *testing.T) storetest.Database {
+		// The source has been renamed here, which saves a third run of the suite.
+		storetest.Run(t, storetest.Renamed(func(t *testing.T) storetest.Database {
 			return database(t, strings.Replace(pg.Borrow(t), pg.Addr, bouncer, 1))
-		})
+		}))
 	})
 	t.Run("CopyFromSQLiteAndBack", func(t *testing.T) {
 		file := func(t *testing.T) storetest.Database {

@@ -21,6 +21,8 @@ func WhyWaiting(r api.Run) string {
 	switch {
 	case r.Behind != nil:
 		return fmt.Sprintf("held behind %s, which is %s", r.Behind.Key, r.Behind.State)
+	case r.WaitsFor == api.ForRename:
+		return "waiting to hear whether its step is new or renamed"
 	case r.State != api.Waiting || wait <= 0:
 		return ""
 	case r.WaitsFor == api.ForDelay:

@@ -45,7 +45,11 @@ func (n *node) with(s *store.Store) *node {
 
 // through returns a node that shares n's connections, and sees each transaction through wrap.
 func (n *node) through(wrap func(store.Tx) store.Tx) *node {
-	return n.with(store.New(wrappedDB{n.db(), wrap}))
+	db := &wrappedDB{n.db(), func(tx store.Tx) store.Tx { return tx }}
+	s := store.New(db)
+	n.check(s.LoadAliases(n.t.Context()))
+	db.wrap = wrap
+	return n.with(s)
 }
 
 // after returns a node for which d more has passed.

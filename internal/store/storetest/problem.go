@@ -121,7 +121,7 @@ func searchPassesOverBlocksAndMissesNothing(t *testing.T, n *node) {
 	n.check(n.db().Write(t.Context(), func(tx store.Tx) error {
 		for i, at := range []time.Time{hoursAgo(7), hoursAgo(5), hoursAgo(3), now} {
 			_, err := tx.Exec(`INSERT INTO events (id, source, key, type, origin, labels, deliveries, received_at, last_delivery_at)
-				VALUES (?, 'sume', ?, 'job.completed', 'webhook', '{}', 1, ?, 0)`, 300_000*(i+1), fmt.Sprint(i), at.UnixMicro())
+				VALUES (?, ?, ?, 'job.completed', 'webhook', '{}', 1, ?, 0)`, 300_000*(i+1), store.SourceName("sume"), fmt.Sprint(i), at.UnixMicro())
 			if err != nil {
 				return err
 			}

@@ -12,12 +12,27 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
 // A Database opens the same database each time it is called, as a restart or
 // another node would. The suite closes what it opens.
 type Database func() *store.Store
+
+// Renamed returns a create for [Run] whose databases hold the source "sume" under an earlier name.
+func Renamed(create func(t *testing.T) Database) func(t *testing.T) Database {
+	return func(t *testing.T) Database {
+		database := create(t)
+		s := database()
+		defer s.Close()
+		names := rename.Config{Sources: []rename.Source{{Name: "sume", Was: "earlier"}}}
+		if _, _, err := s.Declare(t.Context(), "inbox", names); err != nil {
+			t.Fatal(err)
+		}
+		return database
+	}
+}
 
 // Run runs the suite. Create makes an empty database that lasts as long as t.
 func Run(t *testing.T, create func(t *testing.T) Database) {
