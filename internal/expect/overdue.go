@@ -9,11 +9,10 @@ import (
 
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 const (
-	// leaseTerm outlasts [reconcile.AskWithin].
-	leaseTerm = 20 * time.Second
 	// maxAsking is how many of a source's jobs its provider is asked for at a time.
 	maxAsking = 8
 	// pageSize is how many jobs are marked in one commit, where there is nobody to ask.
@@ -125,7 +124,7 @@ func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Re
 		case <-time.After(state.patienceLeft()):
 			continue
 		}
-		jobs, err := c.Store.LeaseLate(ctx, store.LateRequest{Source: source, Limit: 1, Term: leaseTerm})
+		jobs, err := c.Store.LeaseLate(ctx, store.LateRequest{Source: source, Limit: 1, Term: timing.LeaseTerm})
 		if len(jobs) == 0 {
 			<-state.asking
 			return err
@@ -147,7 +146,7 @@ func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Re
 func (c *Checker) markAll(ctx context.Context, source string, lateBy time.Duration, cause string) error {
 	for {
 		start := time.Now()
-		jobs, err := c.Store.LeaseLate(ctx, store.LateRequest{Source: source, By: lateBy, Limit: pageSize, Term: leaseTerm})
+		jobs, err := c.Store.LeaseLate(ctx, store.LateRequest{Source: source, By: lateBy, Limit: pageSize, Term: timing.LeaseTerm})
 		if len(jobs) == 0 {
 			return err
 		}

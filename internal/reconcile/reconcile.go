@@ -17,6 +17,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // A Reconciler accepts the finished jobs that one source lacks.
@@ -39,7 +40,7 @@ func New(s *store.Store, source string, client *Client, log *slog.Logger) *Recon
 		source:    source,
 		log:       log.With("source", source),
 		lease:     store.PollLease{Source: source, Holder: rand.Text()},
-		leaseTerm: 15 * time.Second,
+		leaseTerm: timing.Scaled(15 * time.Second),
 		startedAt: time.Now(),
 	}
 }

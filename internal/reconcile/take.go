@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // maxValue bounds a label or header. It is well within an index row of PostgreSQL.
@@ -23,7 +23,8 @@ type Inbox struct {
 }
 
 // AskWithin is how long [Reconciler.AcceptIfEnded] waits for the provider.
-const AskWithin = 15 * time.Second
+// It is less than the lease under which a node asks for an overdue job.
+var AskWithin = timing.LeaseTerm * 3 / 4
 
 // An Answer is what came of asking a provider for a job.
 type Answer struct {

@@ -24,7 +24,7 @@ var (
 var speedupVariable string
 
 // Scaled returns d, or a fraction of it in a binary that a test has told to hurry.
-// It is for the intervals above, and for those that must keep their proportion to them.
+// It is for the intervals above, and for other periods that a test would otherwise wait out.
 func Scaled(d time.Duration) time.Duration {
 	speedup, err := strconv.Atoi(os.Getenv(speedupVariable))
 	if err != nil {

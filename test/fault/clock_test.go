@@ -32,6 +32,7 @@ func (r *trial) putClockBack() {
 
 func TestTimesAheadHoldUpNoRun(t *testing.T) {
 	onBothStores(t, func(t *testing.T, r *trial) {
+		r.hurry()
 		node := r.start()
 		stranded := r.strand(node)
 		r.site.Run("pause", "--all")
@@ -81,6 +82,7 @@ func TestTimesAheadDoNotStopRetention(t *testing.T) {
 
 func TestTimesAheadDoNotStopTheReconciler(t *testing.T) {
 	onBothStores(t, func(t *testing.T, r *trial) {
+		r.hurry()
 		fake, err := sumetest.NewServer(sumetest.Config{Secret: rig.Secret})
 		check(t, err)
 		defer fake.Close()

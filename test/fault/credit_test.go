@@ -23,8 +23,7 @@ const orders = `
 // newCreditTrial returns a trial of examples/credit, and its database with the orders in it.
 func newCreditTrial(t *testing.T) (*trial, *sql.DB) {
 	r := newTrial(t, newPostgres(t))
-	r.program, r.args = r.site.Path("credit"), []string{"-listen", "127.0.0.1:0"}
-	check(t, rig.Build(r.program, "examples/credit"))
+	r.program, r.args = rig.Program(t, "examples/credit"), []string{"-listen", "127.0.0.1:0"}
 	r.site.Env["DATABASE_URL"] = string(r.db)
 	r.steps, r.load.eventType = nil, sume.JobFailed
 
@@ -55,6 +54,7 @@ func TestStepInTheStoresTransactionWorksThroughAPooler(t *testing.T) {
 func TestKillsLeaveABalanceExact(t *testing.T) {
 	t.Parallel()
 	r, db := newCreditTrial(t)
+	r.hurry()
 	n := rounds(10, 200)
 	r.killUnderLoad(n)
 	r.verify(n)

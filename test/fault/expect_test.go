@@ -47,6 +47,7 @@ type order struct {
 
 func TestEveryExpectationEndsMetOrOverdueThroughKills(t *testing.T) {
 	onBothStores(t, func(t *testing.T, r *trial) {
+		r.hurry()
 		fake, err := sumetest.NewServer(sumetest.Config{})
 		check(t, err)
 		t.Cleanup(func() { _ = fake.Close() })

@@ -12,6 +12,7 @@ import (
 // still at work: only the fencing token tells the two apart.
 func TestNodeThatWakesAfterItsLeaseDoesNoHarm(t *testing.T) {
 	onBothStores(t, func(_ *testing.T, r *trial) {
+		r.hurry()
 		n := rounds(1, 5)
 		sleeper := r.start()
 		for range n {

@@ -14,6 +14,7 @@ import (
 )
 
 func TestLargeBodiesOnASlowLinkStopNoOtherStep(t *testing.T) {
+	skipUnlessLong(t, "it moves 280 MB through PostgreSQL")
 	t.Parallel()
 	r := newTrial(t, newPostgres(t))
 	const bodies = 70
@@ -33,6 +34,7 @@ func TestLargeBodiesOnASlowLinkStopNoOtherStep(t *testing.T) {
 }
 
 func TestLargeBodiesAreWorkedWithinALimitOnMemory(t *testing.T) {
+	skipUnlessLong(t, "it stores 400 MB")
 	t.Parallel()
 	if rig.Race {
 		t.Skip("the race detector needs more memory than the limit")

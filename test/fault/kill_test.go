@@ -9,6 +9,7 @@ import (
 
 func TestKillsLoseNothingAndAcceptNothingTwice(t *testing.T) {
 	onBothStores(t, func(_ *testing.T, r *trial) {
+		r.hurry()
 		n := rounds(10, 200)
 		r.killUnderLoad(n)
 		r.verify(n)
@@ -50,6 +51,7 @@ func (r *trial) killWhileStarting() {
 func TestCutOffWorkResumesAfterARestart(t *testing.T) {
 	t.Parallel()
 	r := newTrial(t, newSQLite(t))
+	r.hurry()
 	node := r.start()
 	key := r.strand(node)
 	r.kill(node)
@@ -60,6 +62,7 @@ func TestCutOffWorkResumesAfterARestart(t *testing.T) {
 
 func TestDeadNodesWorkMovesToAnother(t *testing.T) {
 	onBothStores(t, func(_ *testing.T, r *trial) {
+		r.hurry()
 		node := r.start()
 		key := r.strand(node)
 		r.start()
@@ -80,7 +83,7 @@ func (r *trial) strand(node *rig.Server) (key string) {
 
 func (r *trial) awaitResumed(key string, killed time.Time) {
 	r.t.Helper()
-	const promised = 30 * time.Second
+	promised := r.site.Scaled(30 * time.Second)
 	r.target.await(try{key, 2})
 	took := time.Since(killed).Round(100 * time.Millisecond)
 	r.t.Logf("the step ran again %v after the kill", took)

@@ -5,7 +5,7 @@
 // history compares what the senders, the store and the target have to say.
 //
 //	go test ./test/fault                       # a few rounds of each fault
-//	go test ./test/fault -v -long -timeout 1h  # many, with the counts
+//	go test ./test/fault -v -long -timeout 1h  # every trial, many rounds, and the counts
 //	go test ./test/fault -binary /path/to/it   # on another build, to see a test fail
 package fault
 
@@ -21,7 +21,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "the seed of the load and of the moments of faults")
-	long  = flag.Bool("long", false, "run many more rounds of each fault")
+	long  = flag.Bool("long", false, "run the costliest trials too, many more rounds of each fault, and real leases and heartbeats")
 	other = flag.String("binary", "", "test the Hookonce at this absolute `path`, and build none")
 )
 
@@ -35,7 +35,8 @@ func TestMain(m *testing.M) {
 	if *other != "" {
 		rig.Use(*other)
 	}
-	rig.Main(m)
+	defer testbed.StopShared()
+	m.Run()
 }
 
 // trialsAtOnce returns how many trials run side by side. They spend most of their time waiting for leases.
@@ -55,14 +56,12 @@ func rounds(few, many int) int {
 	return few
 }
 
-// lacking skips a test that this machine cannot run, but fails it in CI, where a
-// skip would go unseen.
-func lacking(t *testing.T, why string) {
+// skipUnlessLong skips one of the costliest trials, unless this is the long suite or CI's run without the race detector.
+func skipUnlessLong(t *testing.T, reason string) {
 	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatal(why)
+	if inCI := os.Getenv("CI") == "true" && !rig.Race; !*long && !inCI {
+		t.Skip("it needs -long: " + reason)
 	}
-	t.Skip(why)
 }
 
 func check(t *testing.T, err error) {

@@ -24,6 +24,7 @@ func customerOf(key string) string {
 
 func TestKillsKeepEachGroupInOrder(t *testing.T) {
 	onBothStores(t, func(_ *testing.T, r *trial) {
+		r.hurry()
 		r.site.Write("hookonce.yaml", r.site.Read("hookonce.yaml")+"    serial: body:customer\n")
 		// So at least one group has a run at work, and others behind it, through the kills.
 		release := r.target.hold(try{orderedKey(0, 0, 0), 1})
@@ -74,6 +75,7 @@ func (r *trial) sendSequence(customer, sender int) (s history.Sequence) {
 func TestOrderCheckFailsForAFlowThatIsNotSerial(t *testing.T) {
 	t.Parallel()
 	r := newTrial(t, newSQLite(t))
+	r.hurry()
 	first, second := orderedKey(0, 0, 0), orderedKey(0, 0, 1)
 	r.sequences = []history.Sequence{{Group: customerOf(first), Keys: []string{first, second}}}
 	node := r.start()

@@ -38,6 +38,7 @@ func TestPostgresCrashGives503AndLosesNothing(t *testing.T) {
 func TestLostRepliesToCommitLoseNothing(t *testing.T) {
 	t.Parallel()
 	r, p := newTrialBehindProxy(t)
+	r.hurry()
 	r.start()
 	r.load.begin()
 	n := rounds(2, 30)

@@ -31,6 +31,7 @@ type pullTrial struct {
 // withWorkers runs a trial on each store. A node and a worker for the first step are running.
 func withWorkers(t *testing.T, run func(*pullTrial)) {
 	onBothStores(t, func(t *testing.T, r *trial) {
+		r.hurry()
 		r.site.Env["HOOKONCE_TOKEN"] = "the-token-of-the-workers"
 		r.site.Env["HOOKONCE_ADMIN"] = "127.0.0.1:" + testbed.FreePorts(t, 1)[0] // A restarted node has it again.
 		r.site.Write("hookonce.yaml", pulledConfig)

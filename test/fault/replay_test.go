@@ -82,6 +82,7 @@ func TestInterruptedReplayResumesWhenItIsRunAgain(t *testing.T) {
 }
 
 func TestInterruptedReplayIsCarriedOnByANode(t *testing.T) {
+	skipUnlessLong(t, "it works thousands of runs")
 	r := newReplay(t)
 	r.interrupt()
 	r.start()

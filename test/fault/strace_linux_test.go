@@ -4,13 +4,13 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
+	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/test/rig"
 )
 
@@ -21,10 +21,7 @@ const syncs = "fsync,fdatasync"
 // Attaching later would be simpler, but most systems allow that only to root.
 func (r *trial) startTraced(options ...string) *rig.Server {
 	r.t.Helper()
-	strace, err := exec.LookPath("strace")
-	if err != nil {
-		lacking(r.t, "strace is not on PATH")
-	}
+	strace := testbed.Program(r.t, "strace")
 	cmd := r.command()
 	cmd.Args = slices.Concat([]string{strace, "-D", "-I", "2", "-f", "-y", "-xx", "-s", "65536", "-o", "trace"}, options, []string{cmd.Path}, cmd.Args[1:])
 	cmd.Path = strace

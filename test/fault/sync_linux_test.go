@@ -18,11 +18,12 @@ func TestEveryAnswerFollowsTheSyncOfItsKey(t *testing.T) {
 	t.Parallel()
 	for name, inject := range map[string][]string{
 		"syncs succeed":   nil,
-		"some syncs fail": {"-e", "inject=" + syncs + ":error=EIO:when=2+15"},
+		"some syncs fail": {"-e", "inject=" + syncs + ":error=EIO:when=5+10"}, // The first few are those of its start.
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newTrial(t, newSQLite(t))
+			r.hurry()
 			a := r.auditUnderLoad(inject...)
 			if a.early > 0 {
 				t.Errorf("%d of %d answers came before the sync of their key", a.early, a.answers)
@@ -71,12 +72,19 @@ func TestFailingSyncsGive503UntilTheyWork(t *testing.T) {
 	r.verifyNoRepeat(1)
 }
 
-// startWithFailingSyncs starts a node on a WAL that is in use. An empty one would
-// not do: even synchronous=NORMAL syncs its header.
+// startWithFailingSyncs returns a running node whose every sync of the WAL fails.
+//
+// A node writes to its store as it starts, so the syncs must work until it listens. Strace
+// fails only those of one path, and the WAL comes to have that path when its folder is renamed.
 func (r *trial) startWithFailingSyncs() *rig.Server {
 	r.t.Helper()
-	r.kill(r.start())
-	return r.startTraced("-e", "trace="+syncs, "-e", "inject="+syncs+":error=EIO")
+	folder, name := filepath.Split(string(r.db))
+	folder = filepath.Clean(folder)
+	renamed := folder + "-failing"
+	node := r.startTraced("-P", filepath.Join(renamed, name+"-wal"), "-e", "trace="+syncs, "-e", "inject="+syncs+":error=EIO")
+	check(r.t, os.Rename(folder, renamed))
+	check(r.t, os.Symlink(renamed, folder))
+	return node
 }
 
 // acknowledgedOf delivers n keys twice each, and counts the answers of 204.
@@ -98,6 +106,7 @@ func (r *trial) acknowledgedOf(node *rig.Server, n int) (acknowledged int) {
 
 // The two tests above are only worth having if they can fail.
 func TestBinaryThatSkipsSyncsIsCaught(t *testing.T) {
+	skipUnlessLong(t, "it builds another binary")
 	t.Parallel()
 	levels := []string{"OFF", "NORMAL"}
 	for _, level := range levels[:rounds(1, 2)] {

@@ -4,7 +4,7 @@ package rig
 var foreign bool
 
 // Use puts another build under test, in place of the one that [NewSite] would make.
-// Call it from TestMain, before [Main].
+// Call it from TestMain.
 func Use(binary string) {
 	Binary = binary
 	foreign = true

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
-const (
-	// staleAfter is how long a lease may go unconfirmed before it is taken to be in doubt.
-	staleAfter = 3 * renewEvery
+// staleAfter is how long a lease may go unconfirmed before it is taken to be in doubt.
+var staleAfter = 3 * timing.RenewEvery
 
-	// maxUnrecorded is how many finished tasks are remembered whose leases were lost.
-	maxUnrecorded = 256
-)
+// maxUnrecorded is how many finished tasks are remembered whose leases were lost.
+const maxUnrecorded = 256
 
 // A hand is the tasks that a worker holds, and those that it has finished in vain.
 type hand struct {

@@ -11,12 +11,11 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/sleep"
+	"github.com/hookonce/hookonce/internal/timing"
 	engine "github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
-
-const renewEvery = 2 * time.Second
 
 // A job is a task in hand.
 type job struct {
@@ -121,7 +120,7 @@ func (w *worker) keepLease(ctx context.Context, j *job) (stop func()) {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		for sleep.For(ctx, renewEvery) {
+		for sleep.For(ctx, timing.RenewEvery) {
 			if err := w.insist(ctx, "renew", pull.Renewal{Lease: j.Lease}); isFinal(err) {
 				j.stop(lostLease{err})
 			} else if err == nil {

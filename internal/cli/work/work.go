@@ -19,14 +19,15 @@ import (
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 	"github.com/hookonce/hookonce/internal/units"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )
 
-const (
+var (
 	// claimWait is well under a lease. So if this process freezes, its open claim has
 	// ended before its own tasks are free, and they go to a worker that is awake.
-	claimWait = 10 * time.Second
+	claimWait = timing.LeaseTerm / 2
 
 	// tryAgain is about how long a request that has failed waits. After a restart the
 	// server leaves tasks to their holders for a few seconds only.

@@ -21,6 +21,7 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // Source is the name of the built-in source.
@@ -43,9 +44,9 @@ var Types = []string{
 	deadRuns, heldGroups, conflicts, oldBacklog, badSignatures, missed, pollFailing, lowDisk, store.OverdueType,
 }
 
-const (
-	checkEvery = 5 * time.Second
+var checkEvery = timing.Scaled(5 * time.Second)
 
+const (
 	// memory is how far back the first alert of a kind looks.
 	memory = 24 * time.Hour
 )

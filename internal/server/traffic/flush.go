@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
 )
 
-const (
-	flushEvery = 2 * time.Second
+var (
+	flushEvery = timing.Scaled(2 * time.Second)
 	sumUpEvery = time.Minute
 )
 

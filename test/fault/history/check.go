@@ -42,7 +42,7 @@ func (h History) Check() []Violation {
 	keys := map[string]*key{}
 	keyNamed := func(name string) *key {
 		if keys[name] == nil {
-			keys[name] = &key{name: name}
+			keys[name] = &key{name: name, steps: h.Steps}
 		}
 		return keys[name]
 	}
@@ -71,7 +71,7 @@ func (h History) Check() []Violation {
 
 	var all []Violation
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		keys[name].check(h.Steps)
+		keys[name].check()
 		all = append(all, keys[name].violations...)
 	}
 	return append(all, h.checkOrder()...)
@@ -80,6 +80,7 @@ func (h History) Check() []Violation {
 // A key is one key's share of a history.
 type key struct {
 	name       string
+	steps      []string
 	deliveries []Delivery
 	events     []Event
 	effects    []Effect
@@ -90,7 +91,7 @@ func (k *key) broke(kind Kind, format string, args ...any) {
 	k.violations = append(k.violations, Violation{Kind: kind, Key: k.name, Detail: fmt.Sprintf(format, args...)})
 }
 
-func (k *key) check(steps []string) {
+func (k *key) check() {
 	switch len(k.events) {
 	case 0:
 		if n := acknowledged(k.deliveries); n > 0 {
@@ -107,8 +108,8 @@ func (k *key) check(steps []string) {
 			k.broke(Unfinished, "its state is %q", e.State)
 			return
 		}
-		for i, step := range steps {
-			k.checkStep(e, step, steps[:i])
+		for i, step := range k.steps {
+			k.checkStep(e, step, k.steps[:i])
 		}
 	default:
 		k.broke(AcceptedTwice, "it has %d", len(k.events))
@@ -117,9 +118,9 @@ func (k *key) check(steps []string) {
 
 // checkOwnOutputs reports outputs that were made for another key. Where says where they were seen.
 func (k *key) checkOwnOutputs(outputs Outputs, where string) {
-	for _, step := range slices.Sorted(maps.Keys(outputs)) {
-		if owner := outputs[step].Key; owner != k.name {
-			k.broke(ForeignOutput, "%s the output that %s made for %s", where, step, owner)
+	for _, step := range k.steps {
+		if output, ok := outputs[step]; ok && output.Key != k.name {
+			k.broke(ForeignOutput, "%s the output that %s made for %s", where, step, output.Key)
 		}
 	}
 }
