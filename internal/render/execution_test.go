@@ -88,7 +88,7 @@ func TestTemplateIsSafeForConcurrentUse(t *testing.T) {
 		t.Fatal(err)
 	}
 	var all sync.WaitGroup
-	for _, key := range strings.Split("abcdefgh", "") {
+	for key := range strings.SplitSeq("abcdefgh", "") {
 		all.Go(func() {
 			if got, err := tmpl.RenderContext(t.Context(), Data{Key: key}); got != strings.Repeat(key, 200) || err != nil {
 				t.Errorf("%s gave %q, %v", key, got, err)

@@ -40,6 +40,8 @@ type formatter func(state fmt.State, verb rune)
 // Format calls f.
 func (f formatter) Format(state fmt.State, verb rune) { f(state, verb) }
 
+const knownVerbs = "%svqtdboxXfFeEgG"
+
 var directive = regexp.MustCompile(`%[-+# \d.\[\]]*(.?)`)
 
 // checkFormat returns an error unless format has known verbs, and one for each operand.
@@ -47,7 +49,7 @@ func checkFormat(format string, count int) error {
 	var directives strings.Builder
 	for _, match := range directive.FindAllStringSubmatch(format, -1) {
 		verb := match[1]
-		if verb == "" || !strings.Contains("%svqtdboxXfFeEgG", verb) {
+		if verb == "" || !strings.Contains(knownVerbs, verb) {
 			return fmt.Errorf("%.20q is not a format that it knows; write %%%% for a percent sign", match[0])
 		}
 		if verb != "%" {
