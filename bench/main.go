@@ -50,6 +50,7 @@ var (
 	postgresBacklog = flag.Int("postgres-backlog", 40_000, "the runs to drain from PostgreSQL")
 	jobs            = flag.Int("jobs", 16_000, "the jobs to accept and drain beside the queue")
 	busyEvents      = flag.Int("busy", 100, "the events that each start 50 flows")
+	erasedAmong     = flag.Int("erase-among", 1_500_000, "the jobs in the store from which one is erased")
 	heavyBodies     = flag.Int("heavy", 1000, "the bodies of 4 MB that wait")
 )
 

@@ -83,6 +83,7 @@ func (b *bench) works() []work {
 		{name: "busy", run: b.busy, setup: far},
 		{name: "heavy", run: b.heavy},
 		{name: "save", run: b.save, others: []*trial{{receiver: "curl", run: b.curl}}},
+		{name: "erase", run: b.erase, needsFormat2: true},
 		{name: "soak", run: b.soak, once: true},
 	}
 }
