@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/sleep"
+	"github.com/hookonce/hookonce/internal/sqlitefile"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/store/sqlite/internal/dbfile"
 )
 
 // SQLite leaves deleted rows in its file. The pragma secure_delete misses the copies that are
@@ -41,11 +41,11 @@ func (d *db) Scrub(ctx context.Context) error {
 func (d *db) ClearPages(ctx context.Context) (err error) {
 	for range maxSweeps {
 		err = d.sweepOnce(ctx)
-		if !errors.Is(err, dbfile.ErrMissedWrites) {
+		if !errors.Is(err, sqlitefile.ErrMissedWrites) {
 			break
 		}
 	}
-	if errors.Is(err, dbfile.ErrDamaged) {
+	if errors.Is(err, sqlitefile.ErrDamaged) {
 		return fmt.Errorf("%w; see hookonce verify", err)
 	}
 	return err
@@ -65,7 +65,7 @@ func (d *db) sweepOnce(ctx context.Context) error {
 }
 
 type sweep struct {
-	log       dbfile.LogTail
+	log       sqlitefile.LogTail
 	next      int              // The first page that it has not reached.
 	rewritten map[int]struct{} // The earlier pages that have been written since it was there.
 	isDone    bool
@@ -73,7 +73,7 @@ type sweep struct {
 
 func (d *db) startSweep(ctx context.Context) (*sweep, error) {
 	s := &sweep{
-		log:       dbfile.LogTail{Path: d.turnstile.logPath, SizeLimit: logSizeLimit},
+		log:       sqlitefile.LogTail{Path: d.turnstile.logPath, SizeLimit: logSizeLimit},
 		next:      1,
 		rewritten: map[int]struct{}{},
 	}
@@ -94,7 +94,7 @@ func (s *sweep) step(tx store.Tx) error {
 		return err
 	}
 	pages := &pageTable{tx: tx}
-	file, err := dbfile.Open(pages)
+	file, err := sqlitefile.Open(pages)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *sweep) takePage(pageCount int) (page int, found bool) {
 	return 0, false
 }
 
-// A pageTable is [dbfile.Pages] by way of SQLite, so a write of a page is as safe as any other.
+// A pageTable is [sqlitefile.Pages] by way of SQLite, so a write of a page is as safe as any other.
 type pageTable struct {
 	tx     store.Tx
 	writes int
@@ -133,7 +133,7 @@ type pageTable struct {
 func (p *pageTable) Read(number int) (page []byte, err error) {
 	found, err := store.Get(p.tx, `SELECT data FROM sqlite_dbpage WHERE pgno = ?`, []any{number}, &page)
 	if err == nil && !found {
-		err = fmt.Errorf("%w: it has no page %d", dbfile.ErrDamaged, number)
+		err = fmt.Errorf("%w: it has no page %d", sqlitefile.ErrDamaged, number)
 	}
 	return page, err
 }

@@ -1,9 +1,9 @@
-// Package dbfile knows enough of SQLite's file format to find the bytes that hold no data.
+// Package sqlitefile knows enough of SQLite's file format to find the bytes that hold no data.
 //
 // Deleted rows linger in three places: free pages, the unused parts of b-tree pages, and
 // the end of a value's last overflow page. SQLite never reads those, so they can be zeroed
 // in a live database. The format is described at https://sqlite.org/fileformat2.html.
-package dbfile
+package sqlitefile
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package dbfile
+package sqlitefile
 
 import (
 	"errors"
