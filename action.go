@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -55,7 +55,7 @@ func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &retry.Failure{Err: err, Permanent: true}
+	return retry.Permanent(err)
 }
 
 // IsPermanent reports whether err is, or wraps, an error from [Permanent].
@@ -95,7 +95,7 @@ func (in *Inbox) perform(action Action) func(context.Context, store.Task) (json.
 		if err != nil {
 			return nil, in.secrets.HideInError(err)
 		}
-		return worker.Encode(output)
+		return plan.EncodeOutput(output)
 	}
 }
 

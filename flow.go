@@ -10,7 +10,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -147,7 +147,7 @@ func (f Flow) compileSources(snap *snapshot, check checker) []string {
 }
 
 // compile checks s and fills in its defaults.
-func (s Step) compile(check checker) worker.Step {
+func (s Step) compile(check checker) plan.Step {
 	timeout := 30 * time.Second
 	if a, ok := s.Action.(interface{ DefaultTimeout() time.Duration }); ok {
 		timeout = a.DefaultTimeout()
@@ -177,7 +177,7 @@ func (s Step) compile(check checker) worker.Step {
 	case policy.First > policy.Max:
 		check.addf("retry", "its first wait, %v, is over its longest, %v", policy.First, policy.Max)
 	}
-	return worker.Step{
+	return plan.Step{
 		Timeout:     cmp.Or(s.Timeout, timeout),
 		Retry:       policy,
 		Concurrency: cmp.Or(s.Concurrency, 8),

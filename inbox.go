@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
@@ -117,7 +118,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 		in.memory.fit(source.maxBody)
 	}
 	if c.OnAttempt != nil {
-		in.work.Observe = func(q store.Queue, a store.Attempt) { c.OnAttempt(attemptReport(q, a)) }
+		in.work.OnAttempt = func(q store.Queue, a store.Attempt) { c.OnAttempt(attemptReport(q, a)) }
 	}
 	if c.OnCommit != nil {
 		in.store.OnCommit(c.OnCommit)
@@ -188,14 +189,13 @@ func (in *Inbox) SetSecrets(source string, secrets []string) error {
 // not end it: it waits for the store to return. A handler accepts events whether
 // or not Run is running.
 func (in *Inbox) Run(ctx context.Context) error {
-	late := in.newOverdueChecker()
-	defer late.Wait()
-	r := in.addRunner(func(sources []string) { late.Check(ctx, sources) })
+	r := in.addRunner()
 	defer in.removeRunner(r)
 	var background sync.WaitGroup
 	defer background.Wait()
 	if in.retention > 0 {
-		background.Go(func() { in.prune(ctx) })
+		stop := maintenance.Start(ctx, maintenance.Retention(in.store, in.retention, in.log))
+		defer stop()
 	}
 	background.Go(func() { in.reconcileAll(ctx, r.changed) })
 	stopWaits := in.waits.allow()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )
 
@@ -21,11 +20,11 @@ type pulledAction interface {
 // tokens itself, and answers 503 unless [Inbox.Run] is running.
 func (in *Inbox) WorkHandler() http.Handler {
 	return pull.Handler(pull.Config{
-		Admits:   in.admitsWorker,
-		Worker:   in.runningWorker,
-		Describe: in.describeTask,
-		Log:      in.log,
-		Secrets:  in.secrets,
+		Admits:     in.admitsWorker,
+		Dispatcher: in.runningDispatcher,
+		Describe:   in.describeTask,
+		Log:        in.log,
+		Secrets:    in.secrets,
 	})
 }
 
@@ -38,13 +37,13 @@ func (in *Inbox) admitsWorker(q store.Queue, token string) bool {
 	return true
 }
 
-func (in *Inbox) runningWorker() *worker.Worker {
+func (in *Inbox) runningDispatcher() *pull.Dispatcher {
 	in.replacing.Lock()
 	defer in.replacing.Unlock()
 	if len(in.runners) == 0 {
 		return nil
 	}
-	return in.runners[len(in.runners)-1].worker
+	return in.runners[len(in.runners)-1].worker.Dispatcher()
 }
 
 func (in *Inbox) describeTask(t store.Task) (pull.Task, error) {

@@ -110,11 +110,11 @@ type runner struct {
 	changed chan struct{}
 }
 
-func (in *Inbox) addRunner(onLate func(sources []string)) *runner {
+func (in *Inbox) addRunner() *runner {
 	in.replacing.Lock()
 	defer in.replacing.Unlock()
 	c := in.work
-	c.OnLate = onLate
+	c.Overdue = in.newOverdueChecker()
 	c.Work = in.current.Load().work()
 	r := &runner{worker: worker.New(in.store, c), changed: make(chan struct{}, 1)}
 	in.runners = append(in.runners, r)

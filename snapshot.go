@@ -9,6 +9,7 @@ import (
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 )
 
 // A snapshot is an inbox's sources and flows, checked and with their defaults
@@ -16,7 +17,7 @@ import (
 type snapshot struct {
 	sources map[string]*source
 	flows   store.Flows
-	steps   map[store.Queue]worker.Step
+	steps   map[store.Queue]plan.Step
 	names   rename.Config // As they are declared to the store.
 
 	// pools holds the actions that keep connections, and replaced says that they are no longer in use.
@@ -53,7 +54,7 @@ func (in *Inbox) compile(c Config) (*snapshot, error) {
 
 // withFlows makes a snapshot of sources that have been checked, and flows that have not.
 func (in *Inbox) withFlows(sources map[string]*source, flows []Flow, check checker) *snapshot {
-	snap := &snapshot{sources: sources, steps: map[store.Queue]worker.Step{}, replaced: new(atomic.Bool)}
+	snap := &snapshot{sources: sources, steps: map[store.Queue]plan.Step{}, replaced: new(atomic.Bool)}
 	for _, f := range flows {
 		in.compileFlow(snap, f, check.inFlow(f.Name))
 		for _, step := range f.Steps {

@@ -72,26 +72,13 @@ func (s *Server) newAlerts(c *config.Config) *alert.Watcher {
 
 func (s *Server) replaceAlerts(c *config.Config) {
 	s.alerts.Store(s.newAlerts(c))
-	select {
-	case s.alertsChanged <- struct{}{}:
-	default: // An earlier change has yet to be seen, and this one will be seen with it.
-	}
+	s.alertJob.Wake()
 }
 
-// runAlerts keeps the current watcher running until ctx ends.
-func (s *Server) runAlerts(ctx context.Context) {
-	for ctx.Err() == nil {
-		untilChanged, stop := context.WithCancel(ctx)
-		go func() {
-			defer stop()
-			select {
-			case <-s.alertsChanged:
-			case <-ctx.Done():
-			}
-		}()
-		if watcher := s.alerts.Load(); watcher != nil {
-			watcher.Run(untilChanged)
-		}
-		<-untilChanged.Done()
+// checkAlerts uses the watcher of the current configuration.
+func (s *Server) checkAlerts(ctx context.Context) error {
+	if watcher := s.alerts.Load(); watcher != nil {
+		return watcher.Check(ctx)
 	}
+	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/config"
+	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/server/alert"
@@ -34,10 +35,10 @@ type Server struct {
 	metrics *metrics.Metrics
 	router  *router
 
-	reloading     sync.Mutex
-	current       atomic.Pointer[config.Config] // As it was last reloaded.
-	alerts        atomic.Pointer[alert.Watcher] // Nil if alerts are off.
-	alertsChanged chan struct{}
+	reloading sync.Mutex
+	current   atomic.Pointer[config.Config] // As it was last reloaded.
+	alerts    atomic.Pointer[alert.Watcher] // Nil if alerts are off.
+	alertJob  *maintenance.Job
 
 	listeners   *handover.Listeners
 	connections *conns.Pool
@@ -61,7 +62,8 @@ func New(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slo
 func prepare(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
 	log, secrets := secret.Guard(log)
 	c.AddSecretsTo(secrets)
-	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened), alertsChanged: make(chan struct{}, 1)}
+	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened)}
+	s.alertJob = maintenance.Alerts(s.checkAlerts, log)
 	s.current.Store(c)
 	s.monitor = traffic.New(s.ops)
 	s.metrics = metrics.New(s.ops)
@@ -117,10 +119,8 @@ func (s *Server) Run(ctx context.Context) error {
 	g.Go(func() error { return s.inbox.Run(ctx) })
 	g.Go(func() error { return s.serve(ctx) })
 	g.Go(func() error { return s.awaitSuccessor(ctx) })
-	g.Go(func() error {
-		s.runAlerts(ctx)
-		return nil
-	})
+	stopJobs := maintenance.Start(ctx, s.alertJob, maintenance.Blocks(s.ops.SumUpBlocks))
+	defer stopJobs()
 	if err := g.Wait(); !errors.Is(err, errReplaced) {
 		return err
 	}

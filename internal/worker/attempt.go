@@ -10,98 +10,78 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/worker/lane"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
-const (
-	// stopWithin is how long a cancelled action has to return before it is left behind.
-	stopWithin = 5 * time.Second
+// stopWithin is how long a cancelled action has to return before it is abandoned.
+const stopWithin = 5 * time.Second
 
-	// loadWithin is how long the store has to hand over a large event.
-	loadWithin = 2 * time.Minute
-)
-
-// An attempt is one leased run on its way through its step.
+// An attempt is one call of a step's action for one task.
 type attempt struct {
-	lane  *lane
-	plan  *plan // As it was when the run was leased.
-	task  store.Task
-	probe bool
+	runner  *runner
+	task    *lane.Task
+	isProbe bool
 
-	start time.Time
-	// recorded is set if the action has committed the result itself: see [Complete].
-	recorded atomic.Pointer[store.Result]
-	// expectation is set if the action has read it: see [AwaitContext].
+	startedAt time.Time
+	// committed is set if the action has committed the result itself. See [Complete].
+	committed atomic.Pointer[store.Result]
+	// expectation is set if the action has read the event's expectation. See [AwaitContext].
 	expectation atomic.Pointer[store.Expectation]
 }
 
-// prepare loads the task. It returns the result of one whose step is not to be tried, or false if it is.
-func (a *attempt) prepare(ctx context.Context) (r store.Result, settled bool) {
-	if err := a.load(ctx); errors.Is(err, store.ErrBadData) {
-		return dead(a.task, fmt.Errorf("its event cannot be read from the store (%w); see hookonce verify", err)), true
-	} else if err != nil || ctx.Err() != nil {
-		return a.task.Result(store.GivenBack), true
-	}
-	a.plan.adopt(&a.task)
-	return a.plan.screen(a.task)
-}
+// attemptKey is the key under which an action's context holds its attempt.
+type attemptKey struct{}
 
-// try does the step, and decides what becomes of the run.
-func (a *attempt) try(ctx context.Context) store.Result {
-	if r, settled := a.prepare(ctx); settled {
-		return r
+// try calls the action, unless the step is not to be tried, and returns what becomes of the run.
+func (a *attempt) try() store.Result {
+	ctx := a.task.Context()
+	if result, try := a.task.Prepare(ctx); !try {
+		return result
 	}
-	if limit := a.plan.Timeout; limit > 0 {
+	if p := a.task.Plan; p.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, timeout(limit))
+		ctx, cancel = context.WithTimeoutCause(ctx, p.Timeout, p.TimeoutError())
 		defer cancel()
 	}
+	a.startedAt = time.Now()
+	output, err := a.callAction(context.WithValue(ctx, attemptKey{}, a))
+	took := time.Since(a.startedAt)
 
-	a.start = time.Now()
-	output, err := a.call(context.WithValue(ctx, attemptKey{}, a))
-	took := time.Since(a.start)
-	if r := a.recorded.Load(); r != nil {
-		a.lane.observe(a.task, nil)
-		return *r
+	if result := a.committed.Load(); result != nil {
+		a.runner.updateBreaker(a.task.RunID, nil)
+		return *result
 	}
-	if err == nil {
-		a.lane.observe(a.task, nil)
-		return a.plan.done(a.withExpectedLabels(), output, took)
+	if err != nil {
+		return a.resultOfError(ctx, err, took)
 	}
-	if r, ok := snoozed(a.task, err, took); ok {
-		return r
+	a.runner.updateBreaker(a.task.RunID, nil)
+	return a.task.Plan.Done(a.withExpectedLabels(), output, took)
+}
+
+// resultOfError returns the result of an action that was called with ctx, and returned err.
+func (a *attempt) resultOfError(ctx context.Context, err error, took time.Duration) store.Result {
+	t := a.task.Task
+	if snooze, ok := errors.AsType[*retry.Snooze](err); ok {
+		return plan.Snoozed(t, snooze, took)
 	}
 	cause := context.Cause(ctx)
-	if errors.Is(cause, errShutdown) || errors.Is(cause, errLeaseLost) {
-		return cutOff(a.task, cause, took)
+	if errors.Is(cause, errShutdown) || errors.Is(cause, lane.ErrLeaseLost) {
+		return plan.CutOff(t, cause, took)
 	}
-	if cause != nil && !errors.Is(err, cause) {
+	if cause != nil && !errors.Is(err, cause) { // It has timed out, and the action's error does not say so.
 		err = fmt.Errorf("%w: %w", cause, err)
 	}
-	return a.plan.failed(a.task, err, took, a.lane.observe(a.task, err))
+	if isDown := a.runner.updateBreaker(t.RunID, err); isDown {
+		return a.task.Plan.FailedWhileDown(t, err, took)
+	}
+	return a.task.Plan.Failed(t, err, took)
 }
 
-// load reads the task's event, if that did not come with its lease.
-func (a *attempt) load(ctx context.Context) error {
-	if a.task.Loaded {
-		return nil
-	}
-	loading, cancel := context.WithTimeout(ctx, loadWithin)
-	defer cancel()
-	err := a.lane.w.store.Load(loading, &a.task)
-	if store.IsStoreFault(err) && ctx.Err() == nil {
-		a.lane.backOff(fmt.Errorf("reading an event: %w", err))
-	}
-	return err
-}
-
-type timeout time.Duration
-
-func (t timeout) Error() string { return "timed out after " + time.Duration(t).String() }
-
-// call runs the action on a goroutine of its own, so that nothing it does can
-// take the lane with it.
-func (a *attempt) call(ctx context.Context) (json.RawMessage, error) {
+// callAction runs the action on a goroutine of its own, so that the attempt ends even
+// if the action panics, calls [runtime.Goexit] or ignores its context.
+func (a *attempt) callAction(ctx context.Context) (json.RawMessage, error) {
 	var output json.RawMessage
 	err := errors.New("the action ended its goroutine")
 	returned := make(chan struct{})
@@ -112,9 +92,9 @@ func (a *attempt) call(ctx context.Context) (json.RawMessage, error) {
 				err = fmt.Errorf("panic: %v\n\n%s", v, debug.Stack())
 			}
 		}()
-		output, err = a.plan.Do(ctx, a.task)
+		output, err = a.task.Plan.Do(ctx, a.task.Task)
 		if err != nil {
-			// An error's methods are the action's code too, and panic on a nil
+			// An error's methods are the action's code too, and may panic on a nil
 			// pointer. Call them here, where a panic is caught.
 			_ = err.Error()
 			_ = retry.HintOf(err)
@@ -123,12 +103,23 @@ func (a *attempt) call(ctx context.Context) (json.RawMessage, error) {
 
 	select {
 	case <-returned:
+		return output, err
 	case <-ctx.Done():
-		select {
-		case <-returned:
-		case <-time.After(stopWithin):
-			return nil, errors.New("the action ignores its context, and was left running")
-		}
 	}
-	return output, err
+	select {
+	case <-returned:
+		return output, err
+	case <-time.After(stopWithin):
+		return nil, errors.New("the action ignores its context, and was left running")
+	}
+}
+
+// record commits the result, unless the action has done that, and releases the task.
+func (a *attempt) record(result store.Result) {
+	if a.committed.Load() == nil {
+		a.task.Finish(result)
+		return
+	}
+	a.runner.lane.Report(a.task.Task, result, true)
+	a.task.Release()
 }

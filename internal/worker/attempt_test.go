@@ -16,6 +16,7 @@ import (
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -107,7 +108,7 @@ func TestOutputThatCannotBeStoredIsPermanent(t *testing.T) {
 		deep = []any{deep}
 	}
 	for name, output := range map[string]any{"not JSON": func() {}, "too large": strings.Repeat("x", setting.MaxOutput), "too deep": deep} {
-		_, err := worker.Encode(output)
+		_, err := plan.EncodeOutput(output)
 		permanent := retry.HintOf(err).Permanent
 		equal(t, name+" is permanent", permanent, true)
 	}

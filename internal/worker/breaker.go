@@ -12,10 +12,6 @@ const (
 
 	minProbeInterval = 50 * time.Millisecond
 	maxProbeInterval = 5 * time.Second
-
-	// maxDelayWhileDown keeps runs from backing off for an hour over a fault that
-	// is not theirs: all of them should be due when the target returns.
-	maxDelayWhileDown = 30 * time.Second
 )
 
 // A breaker is the circuit breaker of one step.
@@ -50,7 +46,8 @@ func (b *breaker) countUnavailable(run store.RunID) {
 	}
 }
 
-// startProbe returns how to choose the run for a probe, and sets the time of the next.
+// startProbe returns how to choose the run for a probe that starts now, and sets the
+// time of the next. If it is too early for a probe, it only returns how long to wait.
 //
 // What looks like an outage may be a stretch of bad jobs, and they must not hide the
 // good ones. So an untried run goes first: the newest, which finds a good job that
@@ -59,14 +56,17 @@ func (b *breaker) countUnavailable(run store.RunID) {
 //
 // The interval is a quarter of the outage so far. It grows more slowly than by
 // doubling, so that a few unlucky choices cost little.
-func (b *breaker) startProbe() store.Probe {
+func (b *breaker) startProbe() (probe store.Probe, wait time.Duration) {
+	if wait := time.Until(b.nextProbe); wait > 0 {
+		return probe, wait
+	}
 	interval := min(max(time.Since(b.openedAt)/4, minProbeInterval), maxProbeInterval)
 	b.nextProbe = time.Now().Add(interval)
 	b.probes++
 	if b.probes%2 == 1 {
-		return store.NewestUntried
+		return store.NewestUntried, 0
 	}
-	return store.AnyDue
+	return store.AnyDue, 0
 }
 
 // skipWait lets the next probe start at once, because the last never called the target.

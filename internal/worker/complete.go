@@ -6,37 +6,36 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/worker/lane"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 )
 
-// attemptKey finds the attempt in its action's context.
-type attemptKey struct{}
-
-// Complete records the attempt that ctx belongs to as done, inside a transaction
-// of its action's own on s. It fails if the run has passed to someone else, and
-// the action must then roll back. Otherwise the action calls committed once it
-// knows that its transaction has committed.
+// Complete records the attempt that ctx belongs to as done, inside the action's own
+// transaction on s. It fails if the run has passed to someone else, and the action must
+// then roll back. Otherwise the action calls committed once its transaction has committed.
 //
-// If it cannot know, it returns an error, and the worker records a failure. Should
-// the transaction have committed after all, fencing makes that record do nothing.
+// An action that cannot tell whether it has committed returns an error, and the worker
+// records a failure. If the transaction did commit, the store ignores that failure,
+// because the lease has ended.
 func Complete(ctx context.Context, s *store.Store, tx store.Tx, output any) (committed func(), err error) {
 	a, ok := ctx.Value(attemptKey{}).(*attempt)
-	if !ok || a.lane.w.store != s {
+	if !ok || a.runner.node.Store != s {
 		return nil, errors.New("the action is not being run by an inbox on its store")
 	}
-	encoded, err := Encode(output)
+	encoded, err := plan.EncodeOutput(output)
 	if err != nil {
 		return nil, err
 	}
-	result := a.plan.done(a.task, encoded, time.Since(a.start))
+	result := a.task.Plan.Done(a.task.Task, encoded, time.Since(a.startedAt))
 	held, notify, err := s.FinishIn(tx, result)
 	if err != nil {
 		return nil, err
 	}
 	if !held {
-		return nil, errLeaseLost
+		return nil, lane.ErrLeaseLost
 	}
 	return func() {
-		a.recorded.Store(&result)
+		a.committed.Store(&result)
 		notify()
 	}, nil
 }

@@ -13,19 +13,19 @@ import (
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
-// AwaitContext returns the context of the event that the attempt in ctx is for. If
-// its expectation has not come, the error makes the run wait for that, or die if it
-// has done so already.
+// AwaitContext returns the context of the expectation for the event that the attempt in ctx
+// is working on. If there is no expectation yet, the error makes the run wait for one, for
+// at most within. If the run has already waited that long, the error is permanent.
 func AwaitContext(ctx context.Context, within time.Duration) (json.RawMessage, error) {
 	a, ok := ctx.Value(attemptKey{}).(*attempt)
 	if !ok {
-		return nil, permanent(errors.New("a context step needs a running inbox, whose store has the expectations"))
+		return nil, retry.Permanent(errors.New("a context step needs a running inbox, whose store has the expectations"))
 	}
 	name := store.Name{Source: a.task.Event.Source, Key: a.task.Event.Key}
 	if name.Source == store.AlertSource {
-		return nil, permanent(errors.New("an alert has no expectation; the context of an overdue job is in its body"))
+		return nil, retry.Permanent(errors.New("an alert has no expectation; the context of an overdue job is in its body"))
 	}
-	x, err := store.Read(ctx, a.lane.w.store, func(v store.View) (*store.Expectation, error) {
+	x, err := store.Read(ctx, a.runner.node.Store, func(v store.View) (*store.Expectation, error) {
 		return v.ExpectationOf(name)
 	})
 	switch {
@@ -35,18 +35,16 @@ func AwaitContext(ctx context.Context, within time.Duration) (json.RawMessage, e
 		a.expectation.Store(x)
 		return x.Context, nil
 	case a.task.ContextIsLate:
-		return nil, permanent(fmt.Errorf("no expectation came for %q within %s, so it has no context; "+
+		return nil, retry.Permanent(fmt.Errorf("no expectation came for %q within %s, so it has no context; "+
 			"expect the job and retry the run, or skip it", name.Key, units.Brief(within)))
 	}
 	return nil, &retry.Snooze{For: within, ForContext: true}
 }
 
-func permanent(err error) error { return &retry.Failure{Err: err, Permanent: true} }
-
 // withExpectedLabels returns the attempt's task with the labels of an expectation
 // that may have come after the lease. The conditions of the next steps need them.
 func (a *attempt) withExpectedLabels() store.Task {
-	t := a.task
+	t := a.task.Task
 	if x := a.expectation.Load(); x != nil {
 		t.Event.Labels = map[string]string{}
 		maps.Copy(t.Event.Labels, a.task.Event.Labels)

@@ -3,6 +3,7 @@ package worker
 import (
 	"time"
 
+	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -12,7 +13,7 @@ var (
 )
 
 const (
-	PollEvery  = pollEvery
+	PollEvery  = maintenance.DefaultPollEvery
 	StopWithin = stopWithin
 
 	MaxUnrecorded = maxUnrecorded
@@ -20,4 +21,7 @@ const (
 
 // SlowUpkeep makes w poll and announce itself only every d. Each of those is a
 // real transaction, which a test that covers hours cannot afford twice a second.
-func (w *Worker) SlowUpkeep(d time.Duration) { w.pollEvery, w.heartbeat = d, d }
+func (w *Worker) SlowUpkeep(d time.Duration) {
+	w.jobs.PollEvery = d
+	w.jobs.HeartbeatEvery = d
+}

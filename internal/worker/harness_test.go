@@ -18,6 +18,7 @@ import (
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
@@ -126,7 +127,7 @@ func atFirst(first action) action {
 
 // A step belongs to the flow "deliver", and notes each call of its action.
 type step struct {
-	worker.Step
+	plan.Step
 	name string
 
 	mu  sync.Mutex
@@ -148,7 +149,7 @@ func newStep(name string, do action) *step {
 		if err := do(ctx, t); err != nil {
 			return nil, err
 		}
-		return worker.Encode(name)
+		return plan.EncodeOutput(name)
 	}
 	return s
 }
@@ -164,12 +165,12 @@ func (s *step) calls() []call {
 // work starts a worker on a flow of steps. Stop returns when the worker has.
 func (n *node) work(steps ...*step) (stop func()) {
 	flow := store.Flow{Name: "deliver"}
-	c := worker.Config{Work: worker.Work{Steps: map[store.Queue]worker.Step{}}, Grace: grace, Log: slog.New(slog.DiscardHandler)}
+	c := worker.Config{Work: worker.Work{Steps: map[store.Queue]plan.Step{}}, Grace: grace, Log: slog.New(slog.DiscardHandler)}
 	for _, s := range steps {
 		flow.Steps, c.Steps[s.queue()] = append(flow.Steps, s.name), s.Step
 	}
 	c.Flows = store.Flows{flow}
-	c.Observe = n.observe
+	c.OnAttempt = n.observe
 	w := worker.New(n.Store, c)
 	if n.upkeep > 0 {
 		w.SlowUpkeep(n.upkeep)

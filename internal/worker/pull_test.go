@@ -15,6 +15,8 @@ import (
 	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
+	"github.com/hookonce/hookonce/internal/worker/pull"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -26,7 +28,7 @@ func newPulledStep(name string) *step {
 
 // A counter is a running node, at which workers ask for the tasks of its first pulled step.
 type counter struct {
-	*worker.Worker
+	*pull.Dispatcher
 	t     *testing.T
 	queue store.Queue
 	stop  func()
@@ -35,7 +37,7 @@ type counter struct {
 // lend starts a worker on a flow of steps.
 func (n *node) lend(steps ...*step) *counter {
 	flow := store.Flow{Name: "deliver"}
-	work := worker.Work{Steps: map[store.Queue]worker.Step{}}
+	work := worker.Work{Steps: map[store.Queue]plan.Step{}}
 	c := &counter{t: n.t}
 	for _, s := range steps {
 		flow.Steps = append(flow.Steps, s.name)
@@ -45,11 +47,12 @@ func (n *node) lend(steps ...*step) *counter {
 		}
 	}
 	work.Flows = store.Flows{flow}
-	c.Worker = worker.New(n.Store, worker.Config{Work: work, Grace: grace, Log: slog.New(slog.DiscardHandler)})
+	w := worker.New(n.Store, worker.Config{Work: work, Grace: grace, Log: slog.New(slog.DiscardHandler)})
+	c.Dispatcher = w.Dispatcher()
 
 	ctx, cancel := context.WithCancel(n.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { c.Run(ctx) })
+	running.Go(func() { w.Run(ctx) })
 	c.stop = func() {
 		cancel()
 		running.Wait()
@@ -61,7 +64,7 @@ func (n *node) lend(steps ...*step) *counter {
 
 func (c *counter) claim(name string, most int, wait time.Duration) (tasks []store.Task) {
 	c.t.Helper()
-	err := c.Claim(c.t.Context(), c.queue, worker.Claim{Worker: name, Max: most, Wait: wait}, func(given []store.Task) error {
+	err := c.Claim(c.t.Context(), c.queue, pull.ClaimOptions{Worker: name, Max: most, Wait: wait}, func(given []store.Task) error {
 		tasks = given
 		return nil
 	})
@@ -81,19 +84,19 @@ func (c *counter) one(name string) store.Task {
 	return tasks[0]
 }
 
-func (c *counter) renew(t store.Task) error { return c.Renew(c.t.Context(), worker.ReceiptOf(t)) }
+func (c *counter) renew(t store.Task) error { return c.Renew(c.t.Context(), pull.LeaseIDOf(t)) }
 
 func (c *counter) done(t store.Task, output string) error {
-	return c.Done(c.t.Context(), worker.ReceiptOf(t), json.RawMessage(output))
+	return c.Done(c.t.Context(), pull.LeaseIDOf(t), json.RawMessage(output))
 }
 
 func (c *counter) fail(t store.Task, cause error) error {
-	return c.Fail(c.t.Context(), worker.ReceiptOf(t), cause)
+	return c.Fail(c.t.Context(), pull.LeaseIDOf(t), cause)
 }
 
 func wantLost(t *testing.T, what string, err error) {
 	t.Helper()
-	if !errors.Is(err, worker.ErrLeaseLost) {
+	if !errors.Is(err, pull.ErrLeaseLost) {
 		t.Errorf("%s: got %v, want a lost lease", what, err)
 	}
 }
@@ -306,7 +309,7 @@ func TestTasksThatDoNotReachTheirWorkerAreGivenBack(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
 		c := n.lend(s)
-		claim := worker.Claim{Worker: "gone", Max: 8, Wait: time.Minute}
+		claim := pull.ClaimOptions{Worker: "gone", Max: 8, Wait: time.Minute}
 		hungUp, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		check(t, c.Claim(hungUp, c.queue, claim, func([]store.Task) error { return errors.New("it was given tasks") }))
@@ -327,7 +330,7 @@ func TestLeaseLastsWhileASlowWorkerReceivesItsTask(t *testing.T) {
 		_, err := n.Accept(t.Context(), newEvent(s, "large", 100<<10))
 		check(t, err)
 		var task store.Task
-		check(t, c.Claim(t.Context(), c.queue, worker.Claim{Worker: "slow", Max: 1}, func(tasks []store.Task) error {
+		check(t, c.Claim(t.Context(), c.queue, pull.ClaimOptions{Worker: "slow", Max: 1}, func(tasks []store.Task) error {
 			task = tasks[0]
 			equal(t, "tasks for another", len(other.claim("other", 1, 30*time.Second)), 0)
 			return nil

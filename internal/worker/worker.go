@@ -1,15 +1,17 @@
-// Package worker sees runs through their steps.
+// Package worker takes runs through their steps. It is the top of these packages:
 //
-// Each step of each flow has a lane: a goroutine that leases due runs as far as
-// the step's concurrency and rate allow. A lane sleeps until the store announces
-// work; a slow poll finds what other processes did.
+//	plan    decides what becomes of a run at a step
+//	lane    leases the due runs of a step, and records their results
+//	pull    hands the runs of pulled steps to workers outside the node
+//	retry   has the retry policy, and the hints that an action's error can carry
+//	health  tracks whether the store is failing, and the node's other problems
 //
-// A pulled step has a lane too. It leases for the claims of workers outside the
-// node, who then renew and finish their tasks through any node.
+// Each step of each flow has a lane, and one goroutine that leases from it. That goroutine
+// sleeps until the store announces a due run, or a poll finds one. It then starts as many
+// attempts as the step's limits allow or, for a pulled step, answers the waiting claims.
 //
-// Trouble is met where it arises. A fault of one run is that run's failure, a
-// fault of one step backs off its lane, and only a fault of the whole store stops
-// the node from taking on work.
+// A failure stays as small as its cause. A bad run fails alone, an error in one queue stops
+// that lane for a while, and only a failure of the whole store stops the node from leasing.
 package worker
 
 import (
@@ -17,20 +19,23 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/expect"
+	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/timing"
+	"github.com/hookonce/hookonce/internal/worker/health"
+	"github.com/hookonce/hookonce/internal/worker/lane"
+	"github.com/hookonce/hookonce/internal/worker/plan"
+	"github.com/hookonce/hookonce/internal/worker/pull"
 )
 
-// Work is the flows that a worker works on.
+// Work is the part of a worker's configuration that can be replaced while it runs.
 type Work struct {
 	Sources []string
 	Flows   store.Flows
-	Steps   map[store.Queue]Step
+	Steps   map[store.Queue]plan.Step
 	// Expectable describes the sources whose jobs can be expected.
 	Expectable store.Sources
 }
@@ -38,175 +43,171 @@ type Work struct {
 // Config describes a worker.
 type Config struct {
 	Work
-	Grace time.Duration // How long attempts may go on once Run's context ends.
+	Grace time.Duration // How long attempts may go on once Run's context has ended.
 	Log   *slog.Logger
-	// Observe, if set, hears of each attempt once its result has been recorded.
-	Observe func(store.Queue, store.Attempt)
-	// OnLate, if set, hears of the sources that have expected jobs past their deadline. It must not block.
-	OnLate func(sources []string)
+	// OnAttempt, if set, is called for each attempt once its result has been recorded.
+	OnAttempt func(store.Queue, store.Attempt)
+	// Overdue, if set, is given the sources that have expected jobs past their deadline.
+	Overdue *expect.Checker
 }
 
-// A Worker is one node's share of the work.
+// A Worker does one node's part of the work on a store.
 type Worker struct {
-	store   *store.Store
-	id      string
-	grace   time.Duration
-	log     *slog.Logger
-	observe func(store.Queue, store.Attempt)
-	onLate  func([]string)
+	id         string
+	grace      time.Duration
+	node       *lane.Node
+	dispatcher *pull.Dispatcher
+	jobs       *maintenance.NodeJobs
 
-	leases   leases
-	health   health
-	memory   memory
-	suspects suspects
-	problems problems
-
-	pollEvery  time.Duration
-	heartbeat  time.Duration
-	lastPolled time.Time // By the store's clock. Only the poll uses it.
-
-	pollNow     signal
-	announceNow signal
-	mendNow     signal // The clock has been put back.
-	changesDue  signal
-	tendNow     signal
-	siftNow     signal
-
-	stopping chan struct{} // Closed when Run's context ends.
-
-	leasing  sync.WaitGroup // The lanes, and all else that ends with Run's context.
-	attempts sync.WaitGroup
-
-	mu        sync.Mutex
-	work      Work
-	lanes     map[store.Queue]*lane // A lane whose step is removed stays, idle.
-	startLane func(*lane)           // Nil unless Run is leasing.
+	mu       sync.Mutex
+	work     Work
+	steps    map[store.Queue]*step // A step that is removed stays here, and is idle.
+	start    func(*step)           // Starts a step's goroutine. It is nil unless Run is leasing.
+	stopping bool
 }
 
-// Causes of a cancelled attempt that are no fault of the step's.
-var (
-	errShutdown  = errors.New("cut off: the node was shutting down")
-	errLeaseLost = errors.New("cut off: the run was skipped, or its lease lapsed")
-)
+// errShutdown is the cause with which attempts are cancelled when the grace period is over.
+var errShutdown = errors.New("cut off: the node was shutting down")
 
-// New returns a worker that is ready to run, once.
+// New returns a worker that can be run once.
 func New(s *store.Store, c Config) *Worker {
-	w := &Worker{
-		store:       s,
-		id:          rand.Text(),
-		grace:       c.Grace,
-		log:         c.Log,
-		observe:     c.Observe,
-		onLate:      c.OnLate,
-		health:      health{log: c.Log},
-		pollEvery:   pollEvery,
-		heartbeat:   timing.Heartbeat,
-		pollNow:     newSignal(),
-		announceNow: newSignal(),
-		mendNow:     newSignal(),
-		changesDue:  newSignal(),
-		tendNow:     newSignal(),
-		siftNow:     newSignal(),
-		stopping:    make(chan struct{}),
-		lanes:       map[store.Queue]*lane{},
+	w := &Worker{id: rand.Text(), grace: c.Grace, steps: map[store.Queue]*step{}}
+	w.node = &lane.Node{
+		Store:     s,
+		Log:       c.Log,
+		Health:    &health.Store{Log: c.Log},
+		Problems:  &health.Problems{OnChange: w.announce},
+		OnAttempt: c.OnAttempt,
 	}
-	w.problems.changed = w.announceNow
+	w.dispatcher = pull.NewDispatcher(w.node, func() { w.jobs.PulledSteps.Wake() })
+	w.jobs = maintenance.NewNodeJobs(maintenance.Node{
+		Node:       w.node,
+		Dispatcher: w.dispatcher,
+		Overdue:    c.Overdue,
+		Lanes:      w.lanes,
+		Flows:      w.flows,
+		Describe:   w.describe,
+	})
 	w.SetWork(c.Work)
 	return w
 }
 
-// SetWork replaces the flows. Attempts that are under way finish as they began.
+// Dispatcher returns what serves the workers of the node's pulled steps.
+func (w *Worker) Dispatcher() *pull.Dispatcher { return w.dispatcher }
+
+// SetWork replaces the sources and flows. Attempts that are under way finish as they began.
 func (w *Worker) SetWork(work Work) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.work = work
-	w.store.SetFlowsOf(w.id, work.Flows) // Other nodes hear of them a commit later, from the announcement.
+	w.node.Store.SetFlowsOf(w.id, work.Flows) // Other nodes learn of them from the next heartbeat.
 	for q := range work.Steps {
-		if w.lanes[q] == nil {
-			w.lanes[q] = newLane(w, q)
-			if w.startLane != nil {
-				w.startLane(w.lanes[q])
-			}
+		if w.steps[q] == nil {
+			w.addStep(q)
 		}
 	}
-	for q, l := range w.lanes {
-		l.setPlan(work.planOf(q))
+	for q, s := range w.steps {
+		s.setPlan(work.planOf(q))
 	}
-	if w.startLane != nil {
-		w.announceNow.send()
-		w.pollNow.send()
-		w.tendNow.send()
+	if w.start != nil {
+		w.announce()
+		w.jobs.Poll.Wake()
+		w.jobs.PulledSteps.Wake()
 	}
 }
 
-func (w *Worker) currentWork() Work {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.work
+// planOf returns the plan of q, or nil if the work has no such step.
+func (work Work) planOf(q store.Queue) *plan.Plan {
+	if _, ok := work.Steps[q]; !ok {
+		return nil
+	}
+	flow, _ := work.Flows.Find(q.Flow)
+	return plan.New(flow, q.Step, work.Steps)
 }
 
-func (w *Worker) allLanes() []*lane {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Collect(maps.Values(w.lanes))
+// addStep needs the worker's lock.
+func (w *Worker) addStep(q store.Queue) {
+	l := lane.New(w.node, q)
+	s := &step{lane: l, local: newRunner(w.node, l, w.announce), pulled: w.dispatcher.Add(l)}
+	w.steps[q] = s
+	if w.start != nil {
+		w.start(s)
+	}
 }
 
-// Run works until ctx ends. It then lets attempts finish for the grace period,
-// and gives the rest back.
+// Run works until ctx ends. It then lets attempts finish for the grace period, and
+// gives back the runs of those that do not.
 func (w *Worker) Run(ctx context.Context) {
-	// Attempts outlive ctx by the grace period, and the upkeep outlives them.
-	working, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
+	// Tasks outlive ctx by the grace period, and the jobs that keep their leases outlive them.
+	taskCtx, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(nil)
-	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
+	defer w.node.Store.ForgetFlowsOf(w.id)
+	stopKeepingAlive := maintenance.Start(context.WithoutCancel(ctx), w.jobs.KeepAlive()...)
+	defer stopKeepingAlive()
 
-	var upkeep sync.WaitGroup
-	upkeep.Go(func() { w.announce(alive) })
-	upkeep.Go(func() { w.renew(alive) })
-	w.leasing.Go(func() { w.store.Watch(ctx, w.wake) })
-	for _, job := range []func(context.Context){w.poll, w.carryOutChanges, w.mendClock, w.checkKeys, w.tend} {
-		w.leasing.Go(func() { job(ctx) })
-	}
-	w.leasing.Go(func() { w.sift(ctx, working) })
-	w.startLanes(func(l *lane) { w.leasing.Go(func() { l.run(ctx, working) }) })
+	stopJobs := maintenance.Start(ctx, w.jobs.WhileLeasing(taskCtx)...)
+	var leasing sync.WaitGroup
+	leasing.Go(func() { w.node.Store.Watch(ctx, w.markDue) })
+	w.startSteps(func(s *step) {
+		leasing.Go(func() { s.run(ctx, taskCtx) })
+	})
 
 	<-ctx.Done()
-	close(w.stopping)
-	w.announceNow.send() // Its flows end now, though it may work for the grace period.
 	grace := time.AfterFunc(w.grace, func() { cutOff(errShutdown) })
 	defer grace.Stop()
-	w.startLanes(nil)
-	w.leasing.Wait()
-	if n := len(w.leases.all()); n > 0 {
-		w.log.Info("waiting for running steps to finish", "running", n, "at_most", w.grace)
+	w.beginShutdown()
+	leasing.Wait()
+	stopJobs()
+	if running := len(w.node.Leases.All()); running > 0 {
+		w.node.Log.Info("waiting for running steps to finish", "running", running, "at_most", w.grace)
 	}
-	w.attempts.Wait()
-	stop()
-	upkeep.Wait()
-	w.store.ForgetFlowsOf(w.id)
+	w.node.WaitForTasks()
 }
 
-// startLanes has start called for every lane, now and as lanes are added. Nil ends that.
-func (w *Worker) startLanes(start func(*lane)) {
+// startSteps calls start for every step, and for each that is added until the shutdown.
+func (w *Worker) startSteps(start func(*step)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.startLane = start
-	if start != nil {
-		for _, l := range w.lanes {
-			start(l)
-		}
+	w.start = start
+	for _, s := range w.steps {
+		start(s)
 	}
 }
 
-// wake is told of a queue in which a run may have become due.
-func (w *Worker) wake(q store.Queue) {
+func (w *Worker) beginShutdown() {
 	w.mu.Lock()
-	l := w.lanes[q]
+	defer w.mu.Unlock()
+	w.start = nil
+	w.stopping = true
+	w.dispatcher.Stop()
+	w.announce() // The node's flows end now, though it may work for the grace period.
+}
+
+// markDue is called by the store when a run of q may have become due. The zero queue stands for any.
+func (w *Worker) markDue(q store.Queue) {
+	w.mu.Lock()
+	s := w.steps[q]
 	w.mu.Unlock()
 	switch {
-	case l != nil:
-		l.markDue()
+	case s != nil:
+		s.lane.MarkDue()
 	case q == store.Queue{}:
-		w.pollNow.send()
+		w.jobs.Poll.Wake()
 	}
+}
+
+func (w *Worker) lanes() []*lane.Lane {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	lanes := make([]*lane.Lane, 0, len(w.steps))
+	for _, s := range w.steps {
+		lanes = append(lanes, s.lane)
+	}
+	return lanes
+}
+
+func (w *Worker) flows() store.Flows {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.work.Flows
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -130,9 +131,9 @@ func (w *world) workOf(m *machine) worker.Work {
 	if m.resizes {
 		flow.Steps = []string{"save", "resize", "tell"}
 	}
-	work := worker.Work{Flows: store.Flows{flow}, Steps: map[store.Queue]worker.Step{}}
+	work := worker.Work{Flows: store.Flows{flow}, Steps: map[store.Queue]plan.Step{}}
 	for _, name := range flow.Steps {
-		work.Steps[store.Queue{Flow: flow.Name, Step: name}] = worker.Step{
+		work.Steps[store.Queue{Flow: flow.Name, Step: name}] = plan.Step{
 			Do:          func(ctx context.Context, t store.Task) (json.RawMessage, error) { return w.do(ctx, m, t) },
 			Timeout:     30 * time.Second,
 			Retry:       retry.Policy{First: 2 * time.Second, Max: 20 * time.Second, For: 72 * time.Hour},
@@ -204,7 +205,7 @@ func (w *world) do(ctx context.Context, m *machine, t store.Task) (json.RawMessa
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.doneBy[keyStep{t.Event.Key, t.Step}] = m
-	return worker.Encode(t.Step)
+	return plan.EncodeOutput(t.Step)
 }
 
 // begin checks the promises that the start of a call could break.

@@ -21,7 +21,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 )
 
 // A Request is an event to try flows on.
@@ -122,61 +122,88 @@ func (r Request) Runs(flows []hookonce.Flow) ([]Run, error) {
 	return runs, nil
 }
 
-func (r Request) steps(f hookonce.Flow) []Step {
-	var steps []Step
-	outputs := map[string]json.RawMessage{}
-	for _, configured := range f.Steps {
-		task := store.Task{Step: configured.Name, Event: store.Event{Source: r.Event.Source, Key: r.Event.Key}}
-		task.Flow = f.Name
-		step := r.try(configured, &hookonce.Attempt{
-			Event:          r.Event,
-			Flow:           f.Name,
-			Step:           configured.Name,
-			Number:         1,
-			IdempotencyKey: task.IdempotencyKey(),
-			Outputs:        outputs,
-			Provider:       r.Provider,
-		})
-		if step.PassedOver && len(steps) > 0 {
-			step.Delay = 0 // Only a first step waits before its condition is asked.
+// steps takes the event through a flow. The worker's plan decides which steps it comes to.
+func (r Request) steps(f hookonce.Flow) (shown []Step) {
+	flow, planned := r.compile(f)
+	task := store.Task{Event: store.Event{Source: r.Event.Source, Key: r.Event.Key}}
+	task.Flow = f.Name
+	task.Attempts = 1
+	task.Outputs = store.Outputs{}
+	for {
+		name, ok := flow.Next(task.Outputs)
+		if !ok {
+			return shown
 		}
-		steps = append(steps, step)
+		task.Step = name
+		configured := f.Steps[slices.Index(flow.Steps, name)]
+		step, result := r.try(configured, plan.New(flow, name, planned), task)
+		shown = append(shown, step)
 		if step.Err != nil {
-			break
+			return shown
 		}
-		outputs[step.Name] = json.RawMessage(cmp.Or(string(step.Output), "null"))
+		for _, passedOver := range result.PassedOver[len(task.PassedOver):] {
+			if passedOver != name { // The run never comes to this step, so it does not wait for its delay.
+				shown = append(shown, Step{Name: passedOver, HasIf: true, PassedOver: true})
+			}
+		}
+		task.Place = result.Place
 	}
-	return steps
 }
 
-func (r Request) try(s hookonce.Step, a *hookonce.Attempt) Step {
+// compile returns as much of a flow as a plan needs to find the way through it.
+func (r Request) compile(f hookonce.Flow) (store.Flow, map[store.Queue]plan.Step) {
+	flow := store.Flow{Name: f.Name}
+	planned := map[store.Queue]plan.Step{}
+	for _, s := range f.Steps {
+		var step plan.Step
+		if s.If != nil {
+			step.If = func(t store.Task) (bool, error) { return s.If(r.attemptOf(t)) }
+		}
+		flow.Steps = append(flow.Steps, s.Name)
+		planned[store.Queue{Flow: f.Name, Step: s.Name}] = step
+	}
+	return flow, planned
+}
+
+func (r Request) attemptOf(t store.Task) *hookonce.Attempt {
+	return &hookonce.Attempt{
+		Event:          r.Event,
+		Flow:           t.Flow,
+		Step:           t.Step,
+		Number:         t.Attempts,
+		IdempotencyKey: t.IdempotencyKey(),
+		Outputs:        t.Outputs,
+		Provider:       r.Provider,
+	}
+}
+
+// try returns what a step would do, and the result that the run would go on with.
+func (r Request) try(s hookonce.Step, p *plan.Plan, t store.Task) (Step, store.Result) {
 	step := Step{Name: s.Name, Delay: s.Delay}
-	if s.If != nil {
-		wanted, err := s.If(a)
-		if err != nil {
-			step.Err = err
-			return step
-		}
-		step.HasIf = true
-		if !wanted {
-			step.PassedOver = true
-			return step
-		}
+	result, isWanted := p.Precheck(t)
+	if result.Outcome == store.AttemptDead {
+		step.Err = errors.New(result.Error)
+		return step, result
+	}
+	step.HasIf = s.If != nil
+	if !isWanted {
+		step.PassedOver = true
+		return step, result
 	}
 	if action, ok := s.Action.(render.Previewer); ok {
-		preview, err := action.Preview(a)
+		preview, err := action.Preview(r.attemptOf(t))
 		if err == nil && preview.Output != nil {
-			step.Output, err = worker.Encode(preview.Output)
+			step.Output, err = plan.EncodeOutput(preview.Output)
 		}
 		if err != nil {
 			step.Err = err
-			return step
+			return step, result
 		}
 		step.Preview = &preview
 	}
-	if given := r.Outputs.of(a.Flow, s.Name); given != nil {
+	if given := r.Outputs.of(t.Flow, s.Name); given != nil {
 		step.Output = bytes.TrimSpace(given)
 		step.OutputGiven = true
 	}
-	return step
+	return step, p.Done(t, json.RawMessage(cmp.Or(string(step.Output), "null")), 0)
 }

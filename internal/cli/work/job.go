@@ -12,7 +12,7 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/timing"
-	engine "github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -106,7 +106,7 @@ func (w *worker) do(ctx context.Context, j *job, a *hookonce.Attempt) (json.RawM
 	}
 	output, err := w.Action.Do(ctx, a)
 	if err == nil {
-		return engine.Encode(output)
+		return plan.EncodeOutput(output)
 	}
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 		err = fmt.Errorf("%w: %w", cause, err)

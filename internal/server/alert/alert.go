@@ -21,7 +21,6 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/timing"
 )
 
 // Source is the name of the built-in source.
@@ -43,8 +42,6 @@ const (
 var Types = []string{
 	deadRuns, heldGroups, conflicts, oldBacklog, badSignatures, missed, pollFailing, lowDisk, store.OverdueType,
 }
-
-var checkEvery = timing.Scaled(5 * time.Second)
 
 const (
 	// memory is how far back the first alert of a kind looks.
@@ -93,21 +90,6 @@ func New(o api.Operations, c Config, publish PublishFunc, alertFlows []string, l
 // Missed tells the watcher of jobs that only the reconciler found.
 func (w *Watcher) Missed(jobs int) { w.missed.Add(int64(jobs)) }
 
-// Run looks for trouble until ctx ends.
-func (w *Watcher) Run(ctx context.Context) {
-	for {
-		start := time.Now()
-		if err := w.check(ctx); err != nil && ctx.Err() == nil {
-			w.log.Debug("could not check for alerts", "error", err) // The worker reports a store that fails.
-		}
-		select {
-		case <-time.After(max(checkEvery, 100*time.Since(start))): // A huge backlog is looked at less often.
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // A checkInput is what a check for one type of alert goes by.
 type checkInput struct {
 	now     time.Time // By the store's clock.
@@ -115,7 +97,8 @@ type checkInput struct {
 	backlog api.Backlog
 }
 
-func (w *Watcher) check(ctx context.Context) error {
+// Check looks for trouble once, and raises an alert for what it finds.
+func (w *Watcher) Check(ctx context.Context) error {
 	found, err := w.findTrouble(ctx)
 	for _, b := range found {
 		err = errors.Join(err, w.raise(ctx, b))

@@ -79,7 +79,7 @@ func (f *fixture) killWaitingRuns() {
 func (f *fixture) want(keys ...string) {
 	f.t.Helper()
 	for _, node := range f.nodes {
-		f.must(node.check(f.t.Context()))
+		f.must(node.Check(f.t.Context()))
 	}
 	var got []string
 	for e, err := range api.AllEvents(f.t.Context(), ops.New(f.store), api.Filter{Source: Source, Flow: "alarm"}) {

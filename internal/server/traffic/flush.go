@@ -4,49 +4,17 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
-	"time"
 
+	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/timing"
-)
-
-var (
-	flushEvery = timing.Scaled(2 * time.Second)
-	sumUpEvery = time.Minute
 )
 
 // Start writes to the store from now on. Stop writes once more, and waits for that.
 func (m *Monitor) Start() (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		repeat(ctx, flushEvery, m.flush)
-		m.flush()
-	})
-	running.Go(func() {
-		// If this fails, searches are only slower until the next time.
-		repeat(ctx, sumUpEvery, func() { _ = m.ops.SumUpBlocks(ctx) })
-	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
+	return maintenance.Start(context.Background(), maintenance.Traffic(m.flush))
 }
 
-// repeat calls do now, and then after each pause, until ctx ends.
-func repeat(ctx context.Context, pause time.Duration, do func()) {
-	for {
-		do()
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (m *Monitor) flush() {
+func (m *Monitor) flush(ctx context.Context) {
 	m.mu.Lock()
 	p := m.pending
 	m.pending = newPending()
@@ -54,8 +22,6 @@ func (m *Monitor) flush() {
 	if len(p.tallies)+len(p.steps)+len(p.rejections)+len(p.matched)+len(p.secrets) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
 	if err := m.ops.RecordTraffic(ctx, p.traffic()); err != nil {
 		m.putBack(p) // The worker reports a store that fails.
 	}

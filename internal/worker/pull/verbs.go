@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/worker"
+	"github.com/hookonce/hookonce/internal/worker/lane"
+	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -30,7 +31,7 @@ func (rs *routes) claim(c *call) error {
 	// The server's own limit on the time for an answer is shorter than a claim may wait.
 	_ = http.NewResponseController(c.ResponseWriter).SetWriteDeadline(time.Time{})
 	delivered := false
-	err = c.worker.Claim(c.request.Context(), c.queue, claim, func(tasks []store.Task) error {
+	err = c.dispatcher.Claim(c.request.Context(), c.queue, claim, func(tasks []store.Task) error {
 		if !rs.admits(c) { // Its token was withdrawn while it waited.
 			return errWrongToken
 		}
@@ -43,15 +44,15 @@ func (rs *routes) claim(c *call) error {
 	return rs.deliver(c, nil)
 }
 
-func (c *call) readClaim() (worker.Claim, error) {
+func (c *call) readClaim() (ClaimOptions, error) {
 	var body Claim
 	if err := c.read(&body); err != nil {
-		return worker.Claim{}, err
+		return ClaimOptions{}, err
 	}
 	address, _, _ := net.SplitHostPort(c.request.RemoteAddr)
-	claim := worker.Claim{Worker: cmp.Or(body.Worker, address, "unnamed"), Max: 1, Wait: time.Duration(body.Wait)}
+	claim := ClaimOptions{Worker: cmp.Or(body.Worker, address, "unnamed"), Max: 1, Wait: time.Duration(body.Wait)}
 	if body.Max != nil {
-		claim.Max = min(*body.Max, worker.MaxClaim)
+		claim.Max = min(*body.Max, lane.MaxLease)
 	}
 	switch err := CheckName(body.Worker); {
 	case err != nil:
@@ -72,7 +73,7 @@ func (rs *routes) deliver(c *call, tasks []store.Task) error {
 		if err != nil {
 			return err
 		}
-		task.Lease = spellLease(worker.ReceiptOf(t))
+		task.Lease = formatLease(LeaseIDOf(t))
 		answer.Tasks[i] = task
 	}
 	var body bytes.Buffer
@@ -100,11 +101,11 @@ func renew(c *call) error {
 	if err := c.read(&body); err != nil {
 		return err
 	}
-	receipt, err := parseLease(c.queue, body.Lease)
+	lease, err := parseLease(c.queue, body.Lease)
 	if err != nil {
 		return err
 	}
-	return c.confirm(c.worker.Renew(c.request.Context(), receipt))
+	return c.confirm(c.dispatcher.Renew(c.request.Context(), lease))
 }
 
 func done(c *call) error {
@@ -112,15 +113,15 @@ func done(c *call) error {
 	if err := c.read(&body); err != nil {
 		return err
 	}
-	receipt, err := parseLease(c.queue, body.Lease)
+	lease, err := parseLease(c.queue, body.Lease)
 	if err != nil {
 		return err
 	}
-	output, err := worker.Encode(body.Output)
+	output, err := plan.EncodeOutput(body.Output)
 	if err != nil {
 		return tooLarge(fmt.Errorf("%w; send a smaller one, or fail the task", err))
 	}
-	return c.confirm(c.worker.Done(c.request.Context(), receipt, output))
+	return c.confirm(c.dispatcher.Done(c.request.Context(), lease, output))
 }
 
 func (rs *routes) fail(c *call) error {
@@ -128,12 +129,12 @@ func (rs *routes) fail(c *call) error {
 	if err := c.read(&body); err != nil {
 		return err
 	}
-	receipt, err := parseLease(c.queue, body.Lease)
+	lease, err := parseLease(c.queue, body.Lease)
 	if err != nil {
 		return err
 	}
 	cause := &retry.Failure{Err: errors.New(body.Error), Permanent: body.Permanent, After: time.Duration(body.RetryAfter)}
-	return c.confirm(c.worker.Fail(c.request.Context(), receipt, rs.Secrets.HideInError(cause)))
+	return c.confirm(c.dispatcher.Fail(c.request.Context(), lease, rs.Secrets.HideInError(cause)))
 }
 
 // confirm answers 204 unless there is an error, which it returns.

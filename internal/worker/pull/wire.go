@@ -10,7 +10,6 @@ import (
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/units"
-	"github.com/hookonce/hookonce/internal/worker"
 )
 
 // The JSON of this file's types is promised to users. docs/openapi.yaml is generated from them.
@@ -107,18 +106,18 @@ func CheckName(name string) error {
 // token opens, and the store knows whether a worker holds that run at that step.
 const leaseFormat = "%d.%d"
 
-func spellLease(r worker.Receipt) string {
+func formatLease(r LeaseID) string {
 	return fmt.Sprintf(leaseFormat, r.Event, r.Token)
 }
 
-func parseLease(q store.Queue, text string) (worker.Receipt, error) {
+func parseLease(q store.Queue, text string) (LeaseID, error) {
 	if text == "" {
-		return worker.Receipt{}, badRequest(errors.New(`send the task's "lease"`))
+		return LeaseID{}, badRequest(errors.New(`send the task's "lease"`))
 	}
-	r := worker.Receipt{Step: q.Step}
+	r := LeaseID{Step: q.Step}
 	r.Flow = q.Flow
 	_, err := fmt.Sscanf(text, leaseFormat, &r.Event, &r.Token)
-	if err != nil || spellLease(r) != text {
+	if err != nil || formatLease(r) != text {
 		return r, badRequest(fmt.Errorf(`%.60q is no lease; send the task's "lease" as it came`, text))
 	}
 	return r, nil

@@ -33,6 +33,9 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
+// Permanent marks err as one that trying again cannot fix.
+func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
+
 // Refused marks err as a working target's answer about one run, such as a 400.
 // The run is tried again, but its failure is no sign of an outage.
 func Refused(err error) error { return &Failure{Err: err, Blame: Run} }

@@ -1,5 +1,3 @@
-// Package pull is the routes by which workers take the tasks of pulled steps, and
-// report on them. What becomes of a task is decided in package worker.
 package pull
 
 import (
@@ -16,7 +14,6 @@ import (
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/wire"
-	"github.com/hookonce/hookonce/internal/worker"
 )
 
 // Prefix is what the path of every route starts with.
@@ -28,8 +25,8 @@ const maxRequest = 1 << 20
 type Config struct {
 	// Admits reports whether q is a pulled step that token opens.
 	Admits func(q store.Queue, token string) bool
-	// Worker returns the inbox's worker, or nil if it is not running.
-	Worker func() *worker.Worker
+	// Dispatcher returns the inbox's dispatcher, or nil if the inbox is not running.
+	Dispatcher func() *Dispatcher
 	// Describe returns all of a task but its lease.
 	Describe func(store.Task) (Task, error)
 	Log      *slog.Logger
@@ -45,9 +42,9 @@ type routes struct {
 // A call is a request that has the token of its step.
 type call struct {
 	http.ResponseWriter
-	request *http.Request
-	queue   store.Queue
-	worker  *worker.Worker
+	request    *http.Request
+	queue      store.Queue
+	dispatcher *Dispatcher
 }
 
 // Handler returns the routes.
@@ -73,7 +70,7 @@ func (rs *routes) serve(c *call, serve func(*call) error) error {
 	if !rs.admits(c) {
 		return errWrongToken
 	}
-	if c.worker = rs.Worker(); c.worker == nil {
+	if c.dispatcher = rs.Dispatcher(); c.dispatcher == nil {
 		return errNotRunning
 	}
 	return serve(c)
@@ -114,7 +111,7 @@ func (rs *routes) refuse(c *call, err error) {
 		return
 	case isKnown:
 		status = known.status
-	case errors.Is(err, worker.ErrLeaseLost):
+	case errors.Is(err, ErrLeaseLost):
 		status = http.StatusConflict
 	case errors.Is(err, errWrongToken):
 		status = http.StatusUnauthorized
@@ -122,7 +119,7 @@ func (rs *routes) refuse(c *call, err error) {
 		rs.refusals.Print(rs.Log, slog.LevelWarn,
 			"refused a worker whose token does not open the step, or that is not pulled",
 			"step", step, "from", c.request.RemoteAddr)
-	case errors.Is(err, errNotRunning), errors.Is(err, worker.ErrNotPulled), errors.Is(err, worker.ErrTooManyClaims):
+	case errors.Is(err, errNotRunning), errors.Is(err, ErrNotPulled), errors.Is(err, ErrTooManyClaims):
 	case c.request.Context().Err() == nil:
 		// What the database says of itself is for the operator alone.
 		rs.failures.Print(rs.Log, slog.LevelError, "could not serve a worker, who will try again", "step", step, "error", err)

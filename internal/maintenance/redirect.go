@@ -1,0 +1,33 @@
+package maintenance
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hookonce/hookonce/internal/store"
+)
+
+// redirectRuns moves on the runs that wait at a step which has been removed from one of
+// this node's flows. It is part of each poll.
+func (n *NodeJobs) redirectRuns(ctx context.Context, status store.QueueStatus) error {
+	flows := n.node.Flows()
+	for q := range status.FirstDue {
+		flow, hasFlow := flows.Find(q.Flow)
+		if !hasFlow || slices.Contains(flow.Steps, q.Step) {
+			continue
+		}
+		moved, err := n.node.Store.Redirect(ctx, flow, q.Step)
+		if store.IsStoreFault(err) {
+			return err
+		}
+		if moved == 0 || err != nil {
+			continue
+		}
+		if wasRenamed := flow.Earlier.Present(q.Step) != q.Step; !wasRenamed {
+			n.node.Log.Warn("runs at a step that no longer exists go on with their first unfinished step, "+
+				"or are dead if they have none", "step", q, "runs", moved)
+		}
+		n.Poll.Wake()
+	}
+	return nil
+}

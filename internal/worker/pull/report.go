@@ -1,0 +1,172 @@
+package pull
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/timing"
+	"github.com/hookonce/hookonce/internal/worker/plan"
+)
+
+// This file handles what workers report about the tasks that they hold. It relies on
+// the store alone, so a report need not reach the node that handed out the task.
+
+// A LeaseID identifies a worker's lease on a run at one step.
+type LeaseID struct {
+	store.Lease
+	Step string
+}
+
+// LeaseIDOf returns the ID of the lease under which t was handed out.
+func LeaseIDOf(t store.Task) LeaseID { return LeaseID{Lease: t.Lease, Step: t.Step} }
+
+// A remoteTask is a task that a worker holds.
+type remoteTask struct {
+	store.LentTask
+	step *Step
+	plan *plan.Plan
+}
+
+// Renew makes a worker's lease last for another term.
+func (d *Dispatcher) Renew(ctx context.Context, id LeaseID) error {
+	if _, err := d.checkLease(ctx, id); err != nil {
+		return err
+	}
+	missed, err := d.node.Store.Renew(ctx, []store.Lease{id.Lease}, timing.LeaseTerm)
+	d.node.Health.Observe(ctx, err)
+	switch {
+	case len(missed.Lost) > 0:
+		return ErrLeaseLost
+	case len(missed.Locked) > 0:
+		return store.ErrLocked
+	default:
+		return err
+	}
+}
+
+// Done records a worker's task as done. It is no error to report the same output again.
+func (d *Dispatcher) Done(ctx context.Context, id LeaseID, output json.RawMessage) error {
+	err := d.recordDone(ctx, id, output)
+	if !errors.Is(err, ErrLeaseLost) {
+		return err
+	}
+	isRepeat, err := d.node.Store.WasDone(ctx, id.Lease, id.Step, output)
+	if isRepeat || err != nil {
+		return err
+	}
+	return ErrLeaseLost
+}
+
+func (d *Dispatcher) recordDone(ctx context.Context, id LeaseID, output json.RawMessage) error {
+	t, err := d.checkLease(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !t.Loaded { // The result needs the earlier outputs, and the next steps' conditions need the event.
+		if err := d.node.Store.Load(ctx, &t.Task); err != nil {
+			return err
+		}
+	}
+	return t.record(ctx, t.plan.Done(t.Task, output, t.HeldFor()))
+}
+
+// Fail records a worker's task as failed with cause, which may hold a retry hint.
+func (d *Dispatcher) Fail(ctx context.Context, id LeaseID, cause error) error {
+	t, err := d.checkLease(ctx, id)
+	if err != nil {
+		return err
+	}
+	return t.fail(ctx, cause)
+}
+
+// checkLease returns the task of a lease, or [ErrLeaseLost]. A task that is past its
+// step's timeout is failed here and now, and its lease is then lost.
+func (d *Dispatcher) checkLease(ctx context.Context, id LeaseID) (*remoteTask, error) {
+	t, err := d.readTask(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	t.step.noteContact(t.Worker)
+	if !t.hasTimedOut() {
+		return t, nil
+	}
+	if err := t.fail(ctx, t.plan.TimeoutError()); err != nil {
+		return nil, err
+	}
+	return nil, ErrLeaseLost
+}
+
+func (d *Dispatcher) readTask(ctx context.Context, id LeaseID) (*remoteTask, error) {
+	s, p, err := d.find(store.Queue{Flow: id.Flow, Step: id.Step})
+	if err != nil {
+		return nil, err
+	}
+	t, held, err := d.node.Store.Lent(ctx, id.Lease)
+	if err != nil {
+		d.node.Health.Observe(ctx, err)
+		return nil, err
+	}
+	if !held || t.Step != id.Step {
+		return nil, ErrLeaseLost
+	}
+	return &remoteTask{LentTask: t, step: s, plan: p}, nil
+}
+
+// ExpireTasks fails the tasks that workers have held for longer than their step's timeout.
+// It also has each step ask the store again how many tasks workers hold, since a lease
+// may have lapsed, or ended on another node.
+func (d *Dispatcher) ExpireTasks(ctx context.Context) {
+	for _, s := range d.pulledSteps() {
+		s.recheckLimit()
+	}
+	held, err := store.Read(ctx, d.node.Store, store.View.LentTasks)
+	if err != nil {
+		return
+	}
+	var failing sync.WaitGroup
+	defer failing.Wait()
+	for _, task := range held {
+		s, p, err := d.find(store.Queue{Flow: task.Flow, Step: task.Step})
+		if err != nil {
+			continue
+		}
+		if t := (remoteTask{LentTask: task, step: s, plan: p}); !t.hasTimedOut() {
+			continue
+		}
+		failing.Go(func() {
+			// The task is read again because the list lacks the event's key, which the log needs.
+			if t, err := d.readTask(ctx, LeaseIDOf(task.Task)); err == nil {
+				_ = t.fail(ctx, p.TimeoutError()) // If this fails, the next call finds the task again.
+			}
+		})
+	}
+}
+
+// hasTimedOut reports whether the step's timeout passed while the lease still held. A lease
+// that lapsed before then belongs to a worker that has vanished, which is not a failure.
+func (t *remoteTask) hasTimedOut() bool {
+	return t.plan.Timeout > 0 && t.HeldFor() >= t.plan.Timeout && !t.step.isInStartupGrace()
+}
+
+func (t *remoteTask) fail(ctx context.Context, cause error) error {
+	return t.record(ctx, t.plan.Failed(t.Task, cause, t.HeldFor()))
+}
+
+// record tries once to commit a result. If that fails, the worker sends its report again.
+func (t *remoteTask) record(ctx context.Context, r store.Result) error {
+	node := t.step.dispatcher.node
+	held, err := node.Store.Finish(context.WithoutCancel(ctx), r)
+	if err != nil {
+		node.Health.Observe(ctx, err)
+		return err
+	}
+	if !held {
+		return ErrLeaseLost
+	}
+	t.step.lane.Report(t.Task, r, held)
+	t.step.recheckLimit()
+	return nil
+}

@@ -1,0 +1,177 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hookonce/hookonce/internal/sleep"
+	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/worker/lane"
+	"github.com/hookonce/hookonce/internal/worker/plan"
+	"github.com/hookonce/hookonce/internal/worker/retry"
+)
+
+// maxUnrecorded stops a step whose attempts end faster than their results commit.
+// Each such result takes memory, and a crash would repeat its attempt.
+const maxUnrecorded = 1000
+
+// A runner makes the attempts of one step on this node, within the step's concurrency.
+type runner struct {
+	node *lane.Node
+	lane *lane.Lane
+	// onBreakerChange is called when the breaker opens or closes.
+	onBreakerChange func()
+
+	mu         sync.Mutex
+	running    int // Attempts whose action has not returned.
+	unrecorded int // Attempts whose action has returned, and whose result has not committed.
+	breaker    breaker
+	probing    bool // One of the running attempts is a probe.
+}
+
+func newRunner(node *lane.Node, l *lane.Lane, onBreakerChange func()) *runner {
+	return &runner{node: node, lane: l, onBreakerChange: onBreakerChange}
+}
+
+// dispatch leases as many runs as may start now, and starts an attempt for each. It returns how
+// long the lane's goroutine may wait before it calls again. Ctx is as for [lane.Lane.Lease].
+func (r *runner) dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration) {
+	if !r.lane.MayHaveDueRuns() {
+		return sleep.Forever
+	}
+	limit, wait := r.capacity(p)
+	if limit == 0 {
+		return wait
+	}
+	if r.isTargetDown() {
+		return r.dispatchProbe(ctx, p)
+	}
+	request := lane.Request{Plan: p, Limit: limit, CurrentLimit: func() int { return r.currentLimit(p) }}
+	tasks, _ := r.lane.Lease(ctx, request)
+	for _, t := range tasks {
+		r.start(&attempt{runner: r, task: t})
+	}
+	return 0
+}
+
+// dispatchProbe starts a single attempt, if it is time for the next probe.
+func (r *runner) dispatchProbe(ctx context.Context, p *plan.Plan) (wait time.Duration) {
+	probe, wait := r.nextProbe()
+	if wait > 0 {
+		return wait
+	}
+	if t := r.lane.LeaseProbe(ctx, p, probe); t != nil {
+		r.start(&attempt{runner: r, task: t, isProbe: true})
+	}
+	return 0
+}
+
+// nextProbe returns how to choose the run for a probe that starts now, or else how long to wait.
+func (r *runner) nextProbe() (probe store.Probe, wait time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.probing {
+		return probe, sleep.Forever
+	}
+	return r.breaker.startProbe()
+}
+
+// capacity returns how many attempts may start now or, if that is 0, how long to wait.
+func (r *runner) capacity(p *plan.Plan) (attempts int, wait time.Duration) {
+	r.mu.Lock()
+	freeSlots := p.Concurrency - r.running
+	isBehind := r.unrecorded >= maxUnrecorded
+	r.mu.Unlock()
+	if freeSlots <= 0 || isBehind {
+		return 0, sleep.Forever
+	}
+	attempts, wait = r.lane.Capacity()
+	return min(attempts, freeSlots), wait
+}
+
+// currentLimit is the capacity for a lease that is under way. It is 0 if the plan has been
+// replaced or the breaker has opened since the lease was requested.
+func (r *runner) currentLimit(p *plan.Plan) int {
+	if r.lane.Plan() != p || r.isTargetDown() {
+		return 0
+	}
+	limit, _ := r.capacity(p)
+	return limit
+}
+
+// start makes an attempt, and records its result, on a goroutine of its own.
+func (r *runner) start(a *attempt) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running++
+	if a.isProbe {
+		r.probing = true
+	}
+	go func() {
+		result := a.try()
+		r.freeSlot(a, result) // Before the result commits, so that the next lease can share that commit.
+		a.record(result)
+		r.countRecorded()
+	}()
+}
+
+func (r *runner) freeSlot(a *attempt, result store.Result) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running--
+	r.unrecorded++
+	if a.isProbe {
+		r.probing = false
+		if !result.Outcome.WasTried() {
+			r.breaker.skipWait()
+		}
+	}
+	r.lane.Wake()
+}
+
+func (r *runner) countRecorded() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.unrecorded == maxUnrecorded {
+		r.lane.Wake()
+	}
+	r.unrecorded--
+}
+
+func (r *runner) isTargetDown() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.breaker.isOpen()
+}
+
+func (r *runner) forgetOutage() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.breaker.reset()
+}
+
+// updateBreaker gives the breaker the error of an attempt, which is nil for a success.
+// It reports whether the step's target now counts as down.
+func (r *runner) updateBreaker(run store.RunID, err error) (isDown bool) {
+	r.mu.Lock()
+	wasDown := r.breaker.isOpen()
+	if retry.HintOf(err).Blame == retry.Target {
+		r.breaker.countUnavailable(run)
+	} else {
+		r.breaker.reset()
+	}
+	isDown = r.breaker.isOpen()
+	r.mu.Unlock()
+
+	if isDown == wasDown {
+		return isDown
+	}
+	if isDown {
+		r.node.Log.Warn("a step's target is down, so it is only probed until it answers", "step", r.lane.Queue, "error", err)
+	} else {
+		r.node.Log.Info("a step works again, and its backlog is draining", "step", r.lane.Queue)
+	}
+	r.onBreakerChange()
+	return isDown
+}
