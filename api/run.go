@@ -25,6 +25,7 @@ type Run struct {
 	// Error is that of the last attempt, if the run has not got past it.
 	Error string `json:"error,omitempty"`
 	// Outputs holds the output of each finished step, by name. A list leaves it out.
+	// That of a save step is a save.Output, whose schema is SaveOutput.
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
 }
 

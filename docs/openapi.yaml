@@ -2391,7 +2391,7 @@ components:
           additionalProperties:
             description: Any JSON.
           type: object
-          description: Outputs holds the output of each finished step, by name. A list leaves it out.
+          description: Outputs holds the output of each finished step, by name. A list leaves it out. That of a save step is a save.Output, whose schema is SaveOutput.
       type: object
       required:
       - flow

@@ -4,6 +4,7 @@ package api
 import (
 	"flag"
 	"fmt"
+	"go/token"
 	"go/types"
 	"os"
 	"path/filepath"
@@ -31,12 +32,18 @@ func public(t *testing.T, mode packages.LoadMode) []*packages.Package {
 	return all
 }
 
-func TestExportedAPIOnlyGrows(t *testing.T) {
-	var now []string
+func TestShownAPIOnlyGrows(t *testing.T) {
+	words := shownWords(t)
+	var now, shown []string
 	for _, p := range public(t, packages.NeedTypes) {
-		now = append(now, features(p.Types)...)
+		for _, f := range features(p.Types) {
+			now = append(now, f.line)
+			if words[f.name] {
+				shown = append(shown, f.line)
+			}
+		}
 	}
-	slices.Sort(now)
+	slices.Sort(shown)
 	recorded, err := os.ReadFile("api.txt")
 	if err != nil {
 		t.Fatal(err)
@@ -49,53 +56,61 @@ func TestExportedAPIOnlyGrows(t *testing.T) {
 		}
 	}
 	if *update && !t.Failed() {
-		if err := os.WriteFile("api.txt", []byte(strings.Join(now, "")), 0o644); err != nil {
+		kept := slices.Concat(promised, shown) // A promise stands when the manual no longer shows it.
+		slices.Sort(kept)
+		if err := os.WriteFile("api.txt", []byte(strings.Join(slices.Compact(kept), "")), 0o644); err != nil {
 			t.Fatal(err)
 		}
 		return
 	}
-	for _, feature := range now {
+	for _, feature := range shown {
 		if !slices.Contains(promised, feature) {
-			t.Errorf("new; if it is to be kept for ever, record it with -update: %s", feature)
+			t.Errorf("the manual or an example now shows this; record it with -update: %s", feature)
 		}
 	}
 }
 
-// features returns a line for each thing in p that a program can rely on. A whole
-// interface is one line, since a new method breaks those who implement it.
-func features(p *types.Package) (lines []string) {
-	add := func(format string, args ...any) {
-		lines = append(lines, strings.TrimPrefix(p.Path(), "github.com/hookonce/")+": "+fmt.Sprintf(format, args...)+"\n")
+// A feature is one thing that a program can rely on.
+type feature struct{ name, line string }
+
+// features returns those of a package. A whole interface is one, since a new method breaks those who implement it.
+func features(p *types.Package) (all []feature) {
+	add := func(name, format string, args ...any) {
+		line := strings.TrimPrefix(p.Path(), "github.com/hookonce/") + ": " + fmt.Sprintf(format, args...) + "\n"
+		if token.IsExported(name) {
+			all = append(all, feature{name: name, line: line})
+		}
 	}
 	for _, name := range p.Scope().Names() {
 		switch object := p.Scope().Lookup(name).(type) {
 		case *types.Const:
-			if object.Exported() {
-				add("const %s %s = %s", name, spell(object.Type()), object.Val())
-			}
+			add(name, "const %s %s = %s", name, spell(object.Type()), object.Val())
 		case *types.TypeName:
 			if object.Exported() {
 				typeFeatures(object, add)
 			}
 		default:
-			if object.Exported() {
-				add("%s %s", name, spell(object.Type()))
-			}
+			add(name, "%s %s", name, spell(object.Type()))
 		}
 	}
-	return lines
+	return all
 }
 
-func typeFeatures(t *types.TypeName, add func(string, ...any)) {
-	if s, ok := t.Type().Underlying().(*types.Struct); ok {
-		add("type %s struct", t.Name())
+func typeFeatures(t *types.TypeName, add func(name, format string, args ...any)) {
+	s, isStruct := t.Type().Underlying().(*types.Struct)
+	switch {
+	case isStruct:
+		add(t.Name(), "type %s struct", t.Name())
 		for i := range s.NumFields() {
-			if f := s.Field(i); f.Exported() {
-				add("%s.%s %s", t.Name(), f.Name(), strings.TrimSpace(spell(f.Type())+" "+s.Tag(i)))
-			}
+			f := s.Field(i)
+			add(f.Name(), "%s.%s %s", t.Name(), f.Name(), strings.TrimSpace(spell(f.Type())+" "+s.Tag(i)))
 		}
-	} else {
-		add("type %s %s", t.Name(), spell(t.Type().Underlying()))
+	case t.Type().String() == module+"/api.Operations": // The manual says that it gains methods.
+		for m := range types.NewMethodSet(t.Type()).Methods() {
+			add(m.Obj().Name(), "(%s).%s %s", t.Name(), m.Obj().Name(), spell(m.Type()))
+		}
+	default:
+		add(t.Name(), "type %s %s", t.Name(), spell(t.Type().Underlying()))
 	}
 	byValue := types.NewMethodSet(t.Type())
 	for m := range types.NewMethodSet(types.NewPointer(t.Type())).Methods() {
@@ -103,9 +118,7 @@ func typeFeatures(t *types.TypeName, add func(string, ...any)) {
 		if byValue.Lookup(m.Obj().Pkg(), m.Obj().Name()) != nil {
 			receiver = t.Name()
 		}
-		if m.Obj().Exported() {
-			add("(%s).%s %s", receiver, m.Obj().Name(), spell(m.Type()))
-		}
+		add(m.Obj().Name(), "(%s).%s %s", receiver, m.Obj().Name(), spell(m.Type()))
 	}
 }
 

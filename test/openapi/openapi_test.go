@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/getkin/kin-openapi/openapi3"
+
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/server/admin"
 	"github.com/hookonce/hookonce/test/rig"
@@ -41,5 +43,29 @@ func TestEveryOperationHasOneRoute(t *testing.T) {
 	}
 	if slices.Sort(routed); !slices.Equal(routed, methods) {
 		t.Errorf("the methods are %q\nand the routes %q", methods, routed)
+	}
+}
+
+// openapi-typescript makes a Record<string, never> of an object that does not say what it holds.
+func TestEveryObjectSaysWhatItHolds(t *testing.T) {
+	doc, err := openapi3.NewLoader().LoadFromFile(rig.RepoPath("docs/openapi.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var check func(path string, s *openapi3.Schema)
+	check = func(path string, s *openapi3.Schema) {
+		more := s.AdditionalProperties
+		if s.Type.Is("object") && len(s.Properties) == 0 && more.Has == nil && more.Schema == nil {
+			t.Errorf("%s is an object with no members", path)
+		}
+		for name, property := range s.Properties {
+			check(path+"."+name, property.Value)
+		}
+		for _, choice := range s.OneOf {
+			check(path, choice.Value)
+		}
+	}
+	for name, schema := range doc.Components.Schemas {
+		check(name, schema.Value)
 	}
 }
