@@ -29,7 +29,7 @@ func public(t *testing.T, mode packages.LoadMode) []*packages.Package {
 	if err != nil || len(all) == 0 || packages.PrintErrors(all) > 0 {
 		t.Fatalf("loading the packages: %v", err)
 	}
-	return all
+	return slices.DeleteFunc(all, func(p *packages.Package) bool { return strings.Contains(p.PkgPath, "/internal/") })
 }
 
 func TestShownAPIOnlyGrows(t *testing.T) {
