@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -124,11 +123,6 @@ func serve(ctx context.Context, c *config.Config, paused bool, log *slog.Logger)
 	// fdatasync is as durable as fsync, and does not wait to write the file's times. The setting is
 	// for the whole process, so the library leaves it alone. The error is ignored: macOS has no such call.
 	_, _ = sqlite.Fdatasync(true)
-
-	// The heap is so small that under load it would be collected twenty times a second, and each
-	// time hold up the writer. This is never touched, and lets the heap grow by as much in between.
-	headroom := make([]byte, 16<<20)
-	defer runtime.KeepAlive(headroom)
 
 	open := func(ctx context.Context) (*hookonce.Store, error) { return openForServer(ctx, c, log) }
 	srv, s, err := server.WhenStoreIsReady(ctx, c, open, log)
