@@ -13,8 +13,7 @@ import (
 
 // An Action is the work of a step.
 //
-// An action with a method DefaultTimeout() time.Duration gives its steps that
-// timeout in place of the usual 30 s.
+// It may also be a [TimeoutDefaulter] or an [IdleConnectionCloser].
 type Action interface {
 	// Do tries the step once. Its output, which may be nil, is stored as JSON for
 	// later steps, up to 256 KiB. An error or a panic fails the attempt, and the

@@ -27,13 +27,6 @@ type Expectation struct {
 // ErrExpectationDiffers is wrapped by the error of [Inbox.Expect] when the job has another expectation.
 var ErrExpectationDiffers = expect.ErrDiffers
 
-// A StatusProvider is a [Provider] that posts a job many times, each under the key
-// "id:status". An expectation then names the job's id, and only a final status meets it.
-type StatusProvider interface {
-	// Statuses returns those of a job that goes on, and those of one that has ended.
-	Statuses() (ongoing, final []string)
-}
-
 // Expect records that the job with an id has been submitted to a source's provider.
 // It may be called before or after the job's event comes, on any node. When it returns
 // nil the expectation is on disk. The same one again changes nothing, so after an error

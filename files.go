@@ -1,17 +1,5 @@
 package hookonce
 
-// An ArtifactLister is a [Provider] that knows where its events name their files.
-// The save action asks the provider of an event's source, if it has this method.
-type ArtifactLister interface {
-	// Artifacts returns the files that an event's body names, in the body's order.
-	//
-	// Due reports whether such an event ought to have files. It is false for a job
-	// that failed or is still running, so that an empty list is then no fault.
-	//
-	// An error means that this body will never yield its files, and is permanent.
-	Artifacts(Event) (list []Artifact, due bool, err error)
-}
-
 // An Artifact is a file that a job made, as its event describes it. Only URL is
 // required. The more a provider fills in, the better the file can be checked.
 type Artifact struct {

@@ -112,7 +112,7 @@ func (in *Inbox) compileFlow(snap *snapshot, f Flow, check checker) {
 		}
 		step := s.compile(checkStep)
 		step.Do = in.perform(s.Action)
-		if pulled, ok := s.Action.(pulledAction); ok {
+		if pulled, ok := s.Action.(PulledAction); ok {
 			step.Admits = pulled.AdmitsWorker
 		}
 		if s.If != nil {
@@ -149,7 +149,7 @@ func (f Flow) compileSources(snap *snapshot, check checker) []string {
 // compile checks s and fills in its defaults.
 func (s Step) compile(check checker) plan.Step {
 	timeout := 30 * time.Second
-	if a, ok := s.Action.(interface{ DefaultTimeout() time.Duration }); ok {
+	if a, ok := s.Action.(TimeoutDefaulter); ok {
 		timeout = a.DefaultTimeout()
 	}
 	policy := retry.Policy{For: cmp.Or(s.Retry.For, 72*time.Hour)}

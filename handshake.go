@@ -18,7 +18,7 @@ func answerHandshake(w http.ResponseWriter, reply []byte, report *DeliveryReport
 
 // isProbe reports whether d is a request that the sender does not sign, and only wants answered.
 func (s *source) isProbe(d Delivery) bool {
-	prober, ok := s.provider.(interface{ IsProbe(Delivery) bool })
+	prober, ok := s.provider.(ProbeDetector)
 	return ok && prober.IsProbe(d)
 }
 

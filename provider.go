@@ -33,13 +33,6 @@ var ErrUnsigned = errors.New("it is not signed")
 // is right, as when the sender's keys cannot be fetched. The answer is 503, so that it comes again.
 var ErrCannotVerify = errors.New("its signature cannot be checked now")
 
-// A PublicKeyProvider is a [Provider] whose sender publishes the keys that check its
-// signatures. A source of such a provider has no secrets.
-type PublicKeyProvider interface {
-	// Verify is like a [Verifier].
-	Verify(Delivery) (signedAt time.Time, err error)
-}
-
 // A Delivery is one HTTP request from a provider.
 type Delivery struct {
 	// URL holds the path and query that the handler was given. It is nil if they are not known.

@@ -10,11 +10,6 @@ import (
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )
 
-// A pulledAction leaves its step to workers. Package action/pull makes one.
-type pulledAction interface {
-	AdmitsWorker(token string) bool
-}
-
 // WorkHandler returns the routes by which workers take the tasks of steps that have
 // the action of package pull. Mount it at "/api/v1/work/". It checks each step's
 // tokens itself, and answers 503 unless [Inbox.Run] is running.

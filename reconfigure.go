@@ -14,7 +14,7 @@ import (
 // SetFlows replaces the inbox's flows, whether or not it is running. Attempts that are
 // under way finish as they began. On an error, which is as that of [New], nothing changes.
 //
-// If an action of the old flows has a method CloseIdleConnections(), it is called.
+// Each [IdleConnectionCloser] among the old flows' actions is told to close its connections.
 func (in *Inbox) SetFlows(flows []Flow) error {
 	in.replacing.Lock()
 	defer in.replacing.Unlock()
@@ -85,12 +85,9 @@ func (in *Inbox) replace(next *snapshot) {
 	}
 }
 
-// A connectionPool is an action that keeps connections between attempts.
-type connectionPool interface{ CloseIdleConnections() }
-
 // addPool notes the action of step q, in a snapshot that is being made. An attempt that
 // ends after the snapshot has been replaced leaves no connection behind.
-func (snap *snapshot) addPool(q store.Queue, pool connectionPool) {
+func (snap *snapshot) addPool(q store.Queue, pool IdleConnectionCloser) {
 	snap.pools = append(snap.pools, pool)
 	step := snap.steps[q]
 	do := step.Do

@@ -21,7 +21,7 @@ type snapshot struct {
 	names   rename.Config // As they are declared to the store.
 
 	// pools holds the actions that keep connections, and replaced says that they are no longer in use.
-	pools    []connectionPool
+	pools    []IdleConnectionCloser
 	replaced *atomic.Bool
 }
 
@@ -58,7 +58,7 @@ func (in *Inbox) withFlows(sources map[string]*source, flows []Flow, check check
 	for _, f := range flows {
 		in.compileFlow(snap, f, check.inFlow(f.Name))
 		for _, step := range f.Steps {
-			if pool, ok := step.Action.(connectionPool); ok {
+			if pool, ok := step.Action.(IdleConnectionCloser); ok {
 				snap.addPool(store.Queue{Flow: f.Name, Step: step.Name}, pool)
 			}
 		}

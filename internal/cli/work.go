@@ -114,7 +114,7 @@ func warnOfWorker(cmd *cobra.Command, c work.Config) {
 		cmd.PrintErrf("warning: the token and the events cross the network to %s in plain HTTP; "+
 			"use https, unless the network is private\n", safetext.Line(c.Console.Host))
 	}
-	if checker, ok := c.Action.(interface{ Check() error }); ok {
+	if checker, ok := c.Action.(setting.Checker); ok {
 		if cause := checker.Check(); cause != nil {
 			cmd.PrintErrln("warning:", safetext.Line(cause.Error()))
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/exec"
+	"github.com/hookonce/hookonce/internal/setting"
 )
 
 // commandShell reads a command that is given as a string.
@@ -37,7 +38,7 @@ func readExec(in *section, _ stepContext) builder {
 		}
 		c.Env = append(in.r.hidden.environ(), ownEnv...)
 		action, err := exec.New(c)
-		if checker, ok := action.(interface{ Check() error }); ok {
+		if checker, ok := action.(setting.Checker); ok {
 			if cause := checker.Check(); cause != nil {
 				command.warn("%v", cause)
 			}

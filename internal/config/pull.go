@@ -57,7 +57,7 @@ func readTokenFiles(v value) []string {
 func (c *Config) HasPulledStep() bool {
 	for _, flow := range c.Flows {
 		for _, step := range flow.Steps {
-			if _, ok := step.Action.(interface{ AdmitsWorker(string) bool }); ok {
+			if _, ok := step.Action.(hookonce.PulledAction); ok {
 				return true
 			}
 		}

@@ -4,6 +4,12 @@ package setting
 
 import "fmt"
 
+// A Checker is an action that can look for a reason why it would fail on this machine,
+// such as a script whose interpreter is missing. The binary warns of that at start-up.
+type Checker interface {
+	Check() error
+}
+
 // An Error is a mistake in one setting. A constructor returns several with errors.Join.
 type Error struct {
 	Name string // As the configuration file spells it, such as "allow_private".

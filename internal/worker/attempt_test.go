@@ -113,3 +113,32 @@ func TestOutputThatCannotBeStoredIsPermanent(t *testing.T) {
 		equal(t, name+" is permanent", permanent, true)
 	}
 }
+
+func TestRunWhoseEventIsDamagedDiesByNameAndTheRestGoOn(t *testing.T) {
+	for name, damage := range map[string]string{
+		"no body":     `DELETE FROM bodies WHERE event_id = 2`,
+		"bad labels":  `UPDATE events SET labels = '{"a' WHERE id = 2`,
+		"bad outputs": `UPDATE runs SET outputs = 'x' WHERE event_id = 2`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, n *node) {
+				s := newStep("save", succeed)
+				n.accept(s, "before", "damaged", "after")
+				n.exec(damage)
+				n.work(s)
+				pass(time.Second)
+				equal(t, "calls", len(s.calls()), 2)
+				equal(t, "dead", n.status().Runs[api.Dead], 1)
+
+				var cause string
+				check(t, n.disk.Read(t.Context(), func(tx store.Tx) error {
+					_, err := store.Get(tx, `SELECT error FROM attempts WHERE event_id = 2`, nil, &cause)
+					return err
+				}))
+				if !strings.Contains(cause, "cannot be read") {
+					t.Errorf("its error is %q", cause)
+				}
+			})
+		})
+	}
+}

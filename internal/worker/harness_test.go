@@ -162,14 +162,21 @@ func (s *step) calls() []call {
 	return slices.Clone(s.log)
 }
 
+// workOf returns the flow "deliver" with the given steps.
+func workOf(steps ...*step) worker.Work {
+	flow := store.Flow{Name: "deliver"}
+	work := worker.Work{Steps: map[store.Queue]plan.Step{}}
+	for _, s := range steps {
+		flow.Steps = append(flow.Steps, s.name)
+		work.Steps[s.queue()] = s.Step
+	}
+	work.Flows = store.Flows{flow}
+	return work
+}
+
 // work starts a worker on a flow of steps. Stop returns when the worker has.
 func (n *node) work(steps ...*step) (stop func()) {
-	flow := store.Flow{Name: "deliver"}
-	c := worker.Config{Work: worker.Work{Steps: map[store.Queue]plan.Step{}}, Grace: grace, Log: slog.New(slog.DiscardHandler)}
-	for _, s := range steps {
-		flow.Steps, c.Steps[s.queue()] = append(flow.Steps, s.name), s.Step
-	}
-	c.Flows = store.Flows{flow}
+	c := worker.Config{Work: workOf(steps...), Grace: grace, Log: slog.New(slog.DiscardHandler)}
 	c.OnAttempt = n.observe
 	w := worker.New(n.Store, c)
 	if n.upkeep > 0 {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,7 +16,6 @@ import (
 	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/worker"
-	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -26,29 +26,20 @@ func newPulledStep(name string) *step {
 	return s
 }
 
-// A counter is a running node, at which workers ask for the tasks of its first pulled step.
-type counter struct {
+// A pullClient makes the requests of workers to a running node, for its first pulled step.
+type pullClient struct {
 	*pull.Dispatcher
+	node  *worker.Worker
 	t     *testing.T
 	queue store.Queue
 	stop  func()
 }
 
-// lend starts a worker on a flow of steps.
-func (n *node) lend(steps ...*step) *counter {
-	flow := store.Flow{Name: "deliver"}
-	work := worker.Work{Steps: map[store.Queue]plan.Step{}}
-	c := &counter{t: n.t}
-	for _, s := range steps {
-		flow.Steps = append(flow.Steps, s.name)
-		work.Steps[s.queue()] = s.Step
-		if s.Admits != nil && c.queue.Step == "" {
-			c.queue = s.queue()
-		}
-	}
-	work.Flows = store.Flows{flow}
-	w := worker.New(n.Store, worker.Config{Work: work, Grace: grace, Log: slog.New(slog.DiscardHandler)})
-	c.Dispatcher = w.Dispatcher()
+// servePulls starts a node on a flow of steps.
+func (n *node) servePulls(steps ...*step) *pullClient {
+	first := slices.IndexFunc(steps, func(s *step) bool { return s.IsPulled() })
+	w := worker.New(n.Store, worker.Config{Work: workOf(steps...), Grace: grace, Log: slog.New(slog.DiscardHandler)})
+	c := &pullClient{Dispatcher: w.Dispatcher(), node: w, t: n.t, queue: steps[first].queue()}
 
 	ctx, cancel := context.WithCancel(n.t.Context())
 	var running sync.WaitGroup
@@ -62,7 +53,7 @@ func (n *node) lend(steps ...*step) *counter {
 	return c
 }
 
-func (c *counter) claim(name string, most int, wait time.Duration) (tasks []store.Task) {
+func (c *pullClient) claim(name string, most int, wait time.Duration) (tasks []store.Task) {
 	c.t.Helper()
 	err := c.Claim(c.t.Context(), c.queue, pull.ClaimOptions{Worker: name, Max: most, Wait: wait}, func(given []store.Task) error {
 		tasks = given
@@ -74,8 +65,8 @@ func (c *counter) claim(name string, most int, wait time.Duration) (tasks []stor
 	return tasks
 }
 
-// one returns a task that must come within a minute.
-func (c *counter) one(name string) store.Task {
+// claimOne returns a task that must come within a minute.
+func (c *pullClient) claimOne(name string) store.Task {
 	c.t.Helper()
 	tasks := c.claim(name, 1, time.Minute)
 	if len(tasks) != 1 {
@@ -84,13 +75,13 @@ func (c *counter) one(name string) store.Task {
 	return tasks[0]
 }
 
-func (c *counter) renew(t store.Task) error { return c.Renew(c.t.Context(), pull.LeaseIDOf(t)) }
+func (c *pullClient) renew(t store.Task) error { return c.Renew(c.t.Context(), pull.LeaseIDOf(t)) }
 
-func (c *counter) done(t store.Task, output string) error {
+func (c *pullClient) done(t store.Task, output string) error {
 	return c.Done(c.t.Context(), pull.LeaseIDOf(t), json.RawMessage(output))
 }
 
-func (c *counter) fail(t store.Task, cause error) error {
+func (c *pullClient) fail(t store.Task, cause error) error {
 	return c.Fail(c.t.Context(), pull.LeaseIDOf(t), cause)
 }
 
@@ -104,9 +95,9 @@ func wantLost(t *testing.T, what string, err error) {
 func TestPulledTaskIsRenewedAndFinishedOnAnyNode(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		before, gpu, after := newStep("before", succeed), newPulledStep("gpu"), newStep("after", succeed)
-		a, b := n.lend(before, gpu, after), n.another().lend(before, gpu, after)
+		a, b := n.servePulls(before, gpu, after), n.another().servePulls(before, gpu, after)
 		n.accept(before, "job")
-		task := a.one("box")
+		task := a.claimOne("box")
 		equal(t, "the earlier output", string(task.Outputs["before"]), `"before"`)
 		a.stop()
 		for range 3 {
@@ -136,7 +127,7 @@ func TestPulledTaskIsRenewedAndFinishedOnAnyNode(t *testing.T) {
 func TestWaitingClaimGetsARunAtOnce(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		start := time.Now()
 		equal(t, "tasks without waiting", len(c.claim("box", 1, 0)), 0)
 		equal(t, "tasks after waiting", len(c.claim("box", 1, 1100*time.Millisecond)), 0)
@@ -166,13 +157,13 @@ func TestVanishedWorkersTaskGoesToAnotherAheadOfTheBacklog(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
 		s.Concurrency = 1
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "job")
 		pass(time.Second)
 		n.accept(s, keys("later", 3)...)
 		start := time.Now()
-		lost := c.one("gone")
-		again := c.one("heir")
+		lost := c.claimOne("gone")
+		again := c.claimOne("heir")
 		equal(t, "key", again.Event.Key, "job")
 		between(t, "taken over after", time.Since(start), worker.LeaseTerm, 30*time.Second)
 		wantLost(t, "late renew", c.renew(lost))
@@ -188,7 +179,7 @@ func TestVanishedWorkersTaskGoesToAnotherAheadOfTheBacklog(t *testing.T) {
 func TestTaskThatCrashesItsWorkersDiesAlone(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "poison", "a", "b")
 		for n.status().Runs[api.Dead] == 0 {
 			tasks := c.claim("box", 8, 25*time.Second)
@@ -218,13 +209,13 @@ func TestResultIsTakenAfterTheServerWasAwayForLongerThanALease(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
 		s.Timeout = 15 * time.Second
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "job")
-		task := c.one("box")
+		task := c.claimOne("box")
 		c.stop()
 		pass(time.Hour)
 
-		c = n.lend(s)
+		c = n.servePulls(s)
 		equal(t, "tasks for a worker that is back first", len(c.claim("other", 1, 2*time.Second)), 0)
 		check(t, c.done(task, `1`))
 		n.wantAttempts("job", "")
@@ -235,9 +226,9 @@ func TestPulledTaskTimesOutHoweverItIsRenewed(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
 		s.Timeout = 25 * time.Second
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "job")
-		task := c.one("box")
+		task := c.claimOne("box")
 		pass(15 * time.Second)
 		check(t, c.renew(task))
 		pass(11 * time.Second)
@@ -246,9 +237,9 @@ func TestPulledTaskTimesOutHoweverItIsRenewed(t *testing.T) {
 		wantLost(t, "done", c.done(task, `1`))
 
 		// A worker that vanishes before its time is up has not failed.
-		c.one("gone")
+		c.claimOne("gone")
 		pass(30 * time.Second)
-		equal(t, "failures", c.one("box").Failures, 1)
+		equal(t, "failures", c.claimOne("box").Failures, 1)
 	})
 }
 
@@ -256,16 +247,16 @@ func TestRunsSpendNoWindowWithoutAWorker(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
 		s.Retry = retry.Policy{First: 4 * time.Second, Max: 4 * time.Second, For: 10 * time.Second}
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "job")
 		for range 2 {
 			pass(20 * time.Second)
-			check(t, c.fail(c.one("box"), errRefused))
+			check(t, c.fail(c.claimOne("box"), errRefused))
 			n.wantState("job", store.Waiting)
 		}
 		// The waits after failures do count: 3 to 4 s each, and the last ends with the window.
 		for n.show("job").Runs[0].State != api.Dead {
-			check(t, c.fail(c.one("box"), errRefused))
+			check(t, c.fail(c.claimOne("box"), errRefused))
 		}
 		between(t, "attempts", len(n.show("job").Attempts), 4, 6)
 	})
@@ -274,11 +265,11 @@ func TestRunsSpendNoWindowWithoutAWorker(t *testing.T) {
 func TestWorkersFailureCanBePermanentOrAskForAWait(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "job")
-		check(t, c.fail(c.one("box"), &retry.Failure{Err: errRefused, After: 17 * time.Second}))
+		check(t, c.fail(c.claimOne("box"), &retry.Failure{Err: errRefused, After: 17 * time.Second}))
 		start := time.Now()
-		task := c.one("box")
+		task := c.claimOne("box")
 		equal(t, "wait", time.Since(start), 17*time.Second)
 		equal(t, "attempt", task.Attempts, 2)
 		check(t, c.fail(task, &retry.Failure{Err: errors.New("no face"), Permanent: true}))
@@ -291,7 +282,7 @@ func TestConcurrencyBoundsTheTasksThatAreOutOnAllNodes(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
 		s.Concurrency = 3
-		a, b := n.lend(s), n.another().lend(s)
+		a, b := n.servePulls(s), n.another().servePulls(s)
 		n.accept(s, keys("job", 10)...)
 		tasks := a.claim("box", 2, 0)
 		equal(t, "tasks of the first node", len(tasks), 2)
@@ -308,7 +299,7 @@ func TestConcurrencyBoundsTheTasksThatAreOutOnAllNodes(t *testing.T) {
 func TestTasksThatDoNotReachTheirWorkerAreGivenBack(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		claim := pull.ClaimOptions{Worker: "gone", Max: 8, Wait: time.Minute}
 		hungUp, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -326,7 +317,7 @@ func TestTasksThatDoNotReachTheirWorkerAreGivenBack(t *testing.T) {
 func TestLeaseLastsWhileASlowWorkerReceivesItsTask(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c, other := n.lend(s), n.another().lend(s)
+		c, other := n.servePulls(s), n.another().servePulls(s)
 		_, err := n.Accept(t.Context(), newEvent(s, "large", 100<<10))
 		check(t, err)
 		var task store.Task
@@ -344,12 +335,12 @@ func TestLeaseLastsWhileASlowWorkerReceivesItsTask(t *testing.T) {
 func TestPausedOrSkippedRunIsNotWorked(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "job")
 		n.pause()
 		equal(t, "tasks while paused", len(c.claim("box", 1, 2*time.Second)), 0)
 		n.resume()
-		task := c.one("box")
+		task := c.claimOne("box")
 		n.exec(`UPDATE runs SET state = 'skipped', due_at = NULL, token = token + 1`)
 		wantLost(t, "renew", c.renew(task))
 		wantLost(t, "done", c.done(task, `1`))
@@ -360,9 +351,9 @@ func TestPausedOrSkippedRunIsNotWorked(t *testing.T) {
 func TestLeaseOfOneStepIsNoneOfAnother(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		first, second := newPulledStep("first"), newPulledStep("second")
-		c := n.lend(first, second)
+		c := n.servePulls(first, second)
 		n.accept(first, "job")
-		task := c.one("box")
+		task := c.claimOne("box")
 		other := task
 		other.Step = "second"
 		wantLost(t, "at another step", c.done(other, `1`))
@@ -384,13 +375,13 @@ func TestConditionOfAPulledStepNeedsNoWorker(t *testing.T) {
 			}
 			return strings.HasPrefix(t.Event.Key, "premium"), nil
 		}
-		c := n.lend(gpu, after)
+		c := n.servePulls(gpu, after)
 		n.accept(gpu, append(keys("premium", 130), "plain", "broken")...)
 		pass(2 * time.Second)
 		n.wantState("plain", store.Done)
 		n.wantState("broken", store.Dead)
 		equal(t, "waiting", n.status().Runs[api.Waiting], 130)
-		equal(t, "attempt", c.one("box").Attempts, 1)
+		equal(t, "attempt", c.claimOne("box").Attempts, 1)
 
 		// A claim that comes first passes over a run itself, and goes on to the next.
 		n.exec(`UPDATE runs SET state = 'skipped', due_at = NULL WHERE state IN ('waiting', 'running')`)
@@ -402,10 +393,41 @@ func TestConditionOfAPulledStepNeedsNoWorker(t *testing.T) {
 	})
 }
 
+func TestLargeRunsThatAreNotWantedNeedNoWorker(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		gpu := newPulledStep("gpu")
+		gpu.If = func(store.Task) (bool, error) { return false, nil }
+		for _, key := range keys("large", 3) { // Any two are more than a node holds in memory.
+			_, err := n.Accept(t.Context(), newEvent(gpu, key, 17<<20))
+			check(t, err)
+		}
+		n.servePulls(gpu)
+		pass(2 * time.Second)
+		equal(t, "done", n.status().Runs[api.Done], 3)
+	})
+}
+
+func TestReloadSwitchesAStepBetweenWorkersAndTheNode(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		pulled, local := newPulledStep("resize"), newStep("resize", succeed)
+		c := n.servePulls(pulled)
+		time.AfterFunc(time.Second, func() { c.node.SetWork(workOf(local)) })
+		start := time.Now()
+		equal(t, "tasks", len(c.claim("box", 1, time.Minute)), 0)
+		equal(t, "wait of a claim whose step is no longer pulled", time.Since(start), time.Second)
+		n.accept(local, "first")
+		equal(t, "calls on the node", len(local.calls()), 1)
+
+		c.node.SetWork(workOf(pulled))
+		n.accept(pulled, "second")
+		equal(t, "key of the worker's task", c.claimOne("box").Event.Key, "second")
+	})
+}
+
 func TestFailuresOfWorkersAreNoOutage(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("laptop")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, keys("job", 20)...)
 		for _, task := range c.claim("box", 8, 0) {
 			check(t, c.fail(task, errRefused))
@@ -417,7 +439,7 @@ func TestFailuresOfWorkersAreNoOutage(t *testing.T) {
 func TestNewestClaimGetsTheTask(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		var claims sync.WaitGroup
 		defer claims.Wait()
 		for _, name := range []string{"abandoned", "abandoned too", "live"} {
@@ -436,12 +458,12 @@ func TestNewestClaimGetsTheTask(t *testing.T) {
 func TestTaskThatNoWorkerTookUpIsNoCrash(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		n.accept(s, "job")
 		for range 7 {
-			c.one("abandoned")
+			c.claimOne("abandoned")
 		}
-		check(t, c.done(c.one("live"), `1`))
+		check(t, c.done(c.claimOne("live"), `1`))
 		n.wantState("job", store.Done)
 	})
 }
@@ -449,7 +471,7 @@ func TestTaskThatNoWorkerTookUpIsNoCrash(t *testing.T) {
 func TestStatusSaysWhenAWorkerLastAsked(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
-		c := n.lend(s)
+		c := n.servePulls(s)
 		want := func(note string, noWorker bool) {
 			t.Helper()
 			status := n.status()
@@ -460,7 +482,7 @@ func TestStatusSaysWhenAWorkerLastAsked(t *testing.T) {
 		want("no worker has asked yet", false)
 		n.accept(s, "a", "b")
 		want("no worker has asked yet", true)
-		task := c.one("box")
+		task := c.claimOne("box")
 		synctest.Wait()
 		want("worker box last asked 0s ago", false)
 		pass(time.Second)
@@ -469,7 +491,7 @@ func TestStatusSaysWhenAWorkerLastAsked(t *testing.T) {
 		want("worker box last asked 15s ago", false)
 		c.stop()
 		pass(time.Hour)
-		n.lend(s)
+		n.servePulls(s)
 		want("no worker: box last asked 1h ago", true)
 	})
 }

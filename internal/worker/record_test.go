@@ -1,6 +1,7 @@
 package worker_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -95,4 +96,20 @@ func TestShutdownWaitsTheGraceForAResultToCommit(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestResultThatIsFencedOffIsReportedAsCutOff(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		var outcomes []store.AttemptOutcome
+		n.observe = func(_ store.Queue, a store.Attempt) { outcomes = append(outcomes, a.Outcome) }
+		s := newStep("save", take(time.Second))
+		stop := n.work(s)
+		n.accept(s, "job")
+		n.exec(`UPDATE runs SET state = 'skipped', due_at = NULL, token = token + 1`)
+		pass(time.Second)
+		stop()
+		if !slices.Equal(outcomes, []store.AttemptOutcome{store.AttemptCutOff}) {
+			t.Errorf("the observer heard %q, want one cut-off", outcomes)
+		}
+	})
 }

@@ -37,7 +37,7 @@ func (f *Failure) Unwrap() error { return f.Err }
 func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
 
 // Refused marks err as a working target's answer about one run, such as a 400.
-// The run is tried again, but its failure is no sign of an outage.
+// It is no sign of an outage, even for an action that takes its other errors for one.
 func Refused(err error) error { return &Failure{Err: err, Blame: Run} }
 
 // Unavailable marks err as one that any run would have met, such as a 503 or a
