@@ -89,8 +89,9 @@ func (a *app) importFrom(cmd *cobra.Command, source string, keys iter.Seq2[strin
 // importBatch is how many keys are imported in one commit.
 const importBatch = 5000
 
-func importAll(cmd *cobra.Command, o api.Operations, source string, keys iter.Seq2[string, error]) (api.Imported, error) {
-	var total api.Imported
+func importAll(
+	cmd *cobra.Command, o api.Operations, source string, keys iter.Seq2[string, error],
+) (total api.Imported, err error) {
 	var batch []string
 	commit := func() error {
 		if len(batch) == 0 {
@@ -114,6 +115,6 @@ func importAll(cmd *cobra.Command, o api.Operations, source string, keys iter.Se
 			report("%s so far", units.Count(total.New+total.Known, "key"))
 		}
 	}
-	err := commit()
+	err = commit()
 	return total, err
 }

@@ -68,7 +68,7 @@ func addTally(b *api.Bucket, tally store.Tally) {
 	}
 }
 
-// SumUpBlocks prepares what lets searches pass over most of a large store.
+// SumUpBlocks writes the summaries that let a search skip most of a large store.
 func (o Ops) SumUpBlocks(ctx context.Context) error { return o.store.SumUpBlocks(ctx) }
 
 // Paces implements [api.Operations].

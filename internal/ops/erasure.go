@@ -233,7 +233,9 @@ type eventTest func(store.View, store.EventSummary) (bool, error)
 func (e *erasure) addEach(ctx context.Context, o Ops, f api.Filter, wanted eventTest) error {
 	s, err := read(ctx, o, func(v store.View) (selection, error) { return resolve(v, f) })
 	for pages := s.pager(); err == nil && pages.hasMore(); {
-		err = pages.next(ctx, o, func(v store.View, found []store.EventSummary) error { return e.addEvents(v, found, wanted) })
+		err = pages.next(ctx, o, func(v store.View, found []store.EventSummary) error {
+			return e.addEvents(v, found, wanted)
+		})
 	}
 	return err
 }

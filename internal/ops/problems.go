@@ -32,8 +32,8 @@ func (o Ops) problems(ctx context.Context) ([]store.Problem, error) {
 	if err != nil || unclassified <= 0 {
 		return problems, err
 	}
-	// A store that takes no writes still shows the problems that it knows. So does one that
-	// has just been upgraded, to a caller who cannot wait. The next call goes on from there.
+	// Classifying may fail, or take too long in a store that has just been upgraded. The caller
+	// then gets the problems that are known so far, and the next call continues the work.
 	classifying := ctx
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc

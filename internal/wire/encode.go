@@ -73,7 +73,7 @@ func (e *encoder) addToPath(f Field, text string) error {
 }
 
 func marshal(value reflect.Value) ([]byte, error) {
-	if raw, ok := value.Interface().(json.RawMessage); ok {
+	if raw, ok := reflect.TypeAssert[json.RawMessage](value); ok {
 		if len(raw) > 0 && !json.Valid(raw) {
 			return nil, errors.New("it is not JSON")
 		}

@@ -100,7 +100,7 @@ func CheckNotEmpty(request any) error {
 		if field.IsZero() {
 			continue
 		}
-		if pairs, ok := field.Interface().(map[string]string); ok && len(pairs) > 0 {
+		if pairs, ok := reflect.TypeAssert[map[string]string](field); ok && len(pairs) > 0 {
 			for name, text := range pairs {
 				if isBlank(name) || isBlank(text) {
 					return fmt.Errorf("%s: the name or the value of %.80q is empty", f.Param, name+"="+text)

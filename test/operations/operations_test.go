@@ -161,7 +161,10 @@ func matchGoesOnInPages(s *site) {
 	first := must(s.Events(s.ctx, api.ListRequest{Filter: rare}))
 	s.equal("the first page is short, and not the last", len(first.Events) == 2 && first.NextCursor != "", true)
 	s.equal("all pages", s.keys(rare), []string{"newest", "newer", "old"})
+	counted := must(s.CountChange(s.ctx, api.CountRequest{Verb: api.Skip, Filter: rare}))
 	s.equal("erased", must(s.Erase(s.ctx, api.EraseRequest{Filter: rare, Yes: true})).Events, 3)
+	change, _ := s.Change(s.ctx, api.ChangeID{ID: counted.ID})
+	s.equal("the values that a change remembers, before and after", []int{len(counted.Filter.Match), len(change.Filter.Match)}, []int{1, 0})
 	s.equal("after the erasure", s.keys(rare), []string{})
 }
 

@@ -28,7 +28,7 @@ const (
 
 // Config describes the admin listener's guarded routes.
 type Config struct {
-	// Operations is what the routes and the console stand on.
+	// Operations serves the routes and the console.
 	Operations api.Operations
 	// Ops keeps the generated token, and the login links and sessions that have ended.
 	Ops ops.Ops

@@ -48,7 +48,7 @@ func Routes() []Route {
 		route("Erase", "POST /erase", withoutCancel(o.Erase)),
 		route("Import", "POST /import", o.Import),
 		route("Verify", "POST /verify", o.Verify),
-		route("RebuildIndex", "POST /rebuild-index", withoutAnswer(rebuildIndex)),
+		route("RebuildIndex", "POST /rebuild-index", withoutEither(o.RebuildIndex)),
 	}
 }
 
@@ -114,4 +114,8 @@ func withoutCancel[Request, Answer any](call method[Request, Answer]) method[Req
 	}
 }
 
-func rebuildIndex(o api.Operations, ctx context.Context, _ Nothing) error { return o.RebuildIndex(ctx) }
+func withoutEither(call func(api.Operations, context.Context) error) method[Nothing, Nothing] {
+	return func(o api.Operations, ctx context.Context, _ Nothing) (Nothing, error) {
+		return Nothing{}, call(o, ctx)
+	}
+}

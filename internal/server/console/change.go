@@ -11,8 +11,8 @@ import (
 	"github.com/hookonce/hookonce/api"
 )
 
-// A change has one page, from its count to its result. What that page confirms is the
-// list of runs in the store, so no filter is read twice, and no press counts twice.
+// One page shows a change from its count to its result. It confirms the list of runs in
+// the store, so the filter is not evaluated again, and pressing the button twice does no harm.
 
 const (
 	// A change that takes longer than this goes on in the background, and its page shows the progress.
@@ -101,7 +101,7 @@ func (c console) count(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// confirm sets a change going. It does not stop for a browser that leaves.
+// confirm starts a change, which goes on if the browser leaves.
 func (c console) confirm(w http.ResponseWriter, r *http.Request) (*view, error) {
 	request := api.ConfirmRequest{ID: r.FormValue("id"), Wait: confirmWait}
 	if _, err := c.ops.ConfirmChange(context.WithoutCancel(r.Context()), request); err != nil {
@@ -111,8 +111,8 @@ func (c console) confirm(w http.ResponseWriter, r *http.Request) (*view, error) 
 	return nil, nil
 }
 
-// retry sends one run on without asking. Its address holds how the run stood when the button
-// was drawn, and names the change, so the same button changes the run only once.
+// retry retries one run without asking. Its address holds the run's version when the button was
+// drawn, and that is part of the change's name, so the same button changes the run only once.
 func (c console) retry(w http.ResponseWriter, r *http.Request) (*view, error) {
 	ctx := context.WithoutCancel(r.Context())
 	query := r.URL.Query()

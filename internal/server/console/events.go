@@ -18,7 +18,9 @@ const (
 )
 
 // formFields lists the filters that have a field of their own. Any other is shown beside them.
-var formFields = []string{"source", "flow", "step", "state", "error", "type", "label", "match", "since", "until", "zone"}
+var formFields = []string{
+	"source", "flow", "step", "state", "error", "type", "label", "match", "since", "until", "zone",
+}
 
 // An eventList is the data of the page that lists events.
 type eventList struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/testbed"
 )
 
@@ -86,4 +87,15 @@ func TestExpectedJobIsFoundBeforeAndAfterItsEvent(t *testing.T) {
 	s.complete("job_1")
 	s.open("event?source=sume&key=job_1").says("Timeline", "Expected", "Overdue", "Delivered")
 	s.open("./").lacks("overdue")
+}
+
+func TestFilterIsHonouredOrRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, flow("deliver", step("tell", refuse)))
+	s.complete("job_1", "job_2")
+	s.await(2, store.Dead)
+	s.open("events?match=job_id%3Djob_2").says("job_2").lacks("job_1")
+	s.open("change?verb=skip&match=job_id%3Djob_2").until("skip 1 run?").says("whose body has job_id=job_2")
+	s.open("change?verb=skip&state=dead&state=waiting").is(http.StatusBadRequest).says("state takes one value")
+	s.open("expected?type=job.completed").is(http.StatusBadRequest).says("expectations cannot be selected by type")
 }

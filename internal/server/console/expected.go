@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -22,7 +23,11 @@ type expectedList struct {
 }
 
 func (c console) expected(_ http.ResponseWriter, r *http.Request) (*view, error) {
-	f := api.Filter{State: api.State(r.FormValue("state")), Limit: eventsPerPage}
+	f, err := parseFilter(withoutBlanks(r.URL.Query(), "cursor", "trail"))
+	if err != nil {
+		return nil, err
+	}
+	f.Limit = cmp.Or(f.Limit, eventsPerPage)
 	found, err := c.ops.Expectations(r.Context(), api.ListRequest{Filter: f, Cursor: r.FormValue("cursor")})
 	data := expectedList{ExpectationPage: found}
 	data.Newer, data.Older = neighbours("expected", r.URL.Query(), found.NextCursor)

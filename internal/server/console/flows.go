@@ -64,7 +64,7 @@ func (c console) readWork(ctx context.Context, back string) (work, error) {
 		v := stepView{Step: step, Button: newPauseButton(step.Scope, w.Pauses, back)}
 		for _, p := range slices.Backward(w.Pauses) {
 			if p.Scope != step.Scope && p.Covers(step.Scope) {
-				v.PausedWith = p.Scope.String()
+				v.PausedWith = p.String()
 			}
 		}
 		if i := slices.IndexFunc(w.Problems, func(p api.Problem) bool { return p.Scope == step.Scope }); i >= 0 {
