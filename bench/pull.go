@@ -184,16 +184,16 @@ func dialWork(admin string) (*workLine, error) {
 }
 
 // awaitWork waits until the routes are served, which is a moment after the public listener takes
-// connections. It asks about a lease that does not exist, so that it takes no task.
+// connections. It sends a renewal with no lease, which only a running node refuses for that reason.
 func awaitWork(admin string) (err error) {
 	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(2 * time.Millisecond) {
 		var line *workLine
 		if line, err = dialWork(admin); err != nil {
 			continue
 		}
-		_, err = line.post("renew", `{"lease":"0.0.0"}`)
+		_, err = line.post("renew", `{}`)
 		_ = line.Close()
-		if bytes.Contains(line.answer, []byte("the lease is lost")) {
+		if bytes.Contains(line.answer, []byte("send the task")) {
 			return nil
 		}
 	}
