@@ -25,8 +25,8 @@ func openForServer(ctx context.Context, c *config.Config, log *slog.Logger) (*ho
 	}
 	s, err = db.open(ctx)
 	if err == nil {
-		log.Info("made a new, empty store at " + db.String() +
-			"; if you expected an existing one, stop and check db, or old jobs will be worked again")
+		log.Info("made a new, empty store; if you expected an existing one, stop and check db, " +
+			"or old jobs will be worked again")
 	}
 	return s, err
 }

@@ -45,7 +45,7 @@ func TestServeWaitsForPostgres(t *testing.T) {
 	server.AwaitLog("listening on")
 	server.Deliver("/", rig.Completed("job_1"))
 	admin.Want(http.StatusOK, "GET /readyz", "")
-	rig.Contains(t, server.Log(), "made a new, empty store at PostgreSQL")
+	rig.Contains(t, server.Log(), "made a new, empty store")
 }
 
 func TestImageMakesAStoreOnlyWhereDBSaysSo(t *testing.T) {
@@ -59,7 +59,7 @@ func TestImageMakesAStoreOnlyWhereDBSaysSo(t *testing.T) {
 
 	first := site.Serve("--db", "hookonce.db")
 	first.Stop()
-	rig.Contains(t, first.Log(), "made a new, empty store at "+site.Path("hookonce.db"))
+	rig.Contains(t, first.Log(), "made a new, empty store", site.Path("hookonce.db"))
 	if log := site.Serve().Log(); strings.Contains(log, "made a new") {
 		t.Errorf("a store that was there is called new:\n%s", log)
 	}
