@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 const chunked = "Transfer-Encoding: chunked"
@@ -68,6 +69,7 @@ func TestBodyThatBreaksOffIsNotStored(t *testing.T) {
 
 // The server has no timeouts of its own, as is net/http's default.
 func TestSlowClientIsCutOffAndOthersAreNot(t *testing.T) {
+	testbed.SkipIfShort(t, "it waits for the 10 s that a body may take")
 	t.Parallel()
 	r := newReceiver(t)
 	body := paddedJob(1000)

@@ -21,7 +21,12 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save a picture of each page in this `folder`")
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	if !rig.Race {
+		testbed.RunAtOnce(4) // Each test has a Chromium of its own.
+	}
+	m.Run()
+}
 
 // A tab is a browser that can reach nothing but loopback.
 type tab struct {

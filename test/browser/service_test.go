@@ -104,6 +104,7 @@ flows:
 func TestTwoNodesShareOneConsoleThroughAnOutage(t *testing.T) {
 	t.Parallel()
 	b, site, pg := newTab(t), onOnePort(t), testbed.Postgres(t)
+	site.Hurry()
 	site.Env["HOOKONCE_DB"] = pg.Database(t)
 	site.Write("hookonce.yaml", `
 flows:

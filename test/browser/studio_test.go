@@ -2,9 +2,9 @@ package browser
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -23,9 +23,10 @@ func startStudio(t *testing.T) *rig.Server {
 		testbed.Missing(t, "TypeScript; run npm ci in examples/studio")
 	}
 	// go test reuses a result unless a file that the test itself has looked at has changed.
-	sources, _ := filepath.Glob(studioFolder + "/*/*.*")
-	for _, file := range append(sources, studioFolder+"/hookonce.yaml") {
-		_, _ = os.Stat(file)
+	folder := os.DirFS(studioFolder)
+	sources, _ := fs.Glob(folder, "*/*.*")
+	for _, file := range append(sources, "hookonce.yaml") {
+		_, _ = fs.Stat(folder, file)
 	}
 	site := rig.NewSite(t)
 	site.Write("package.json", `{"type": "module"}`)
@@ -34,10 +35,7 @@ func startStudio(t *testing.T) *rig.Server {
 	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("tsc: %v\n%s", err, out)
 	}
-	if err := rig.Build(site.Path("fake"), "examples/studio/fake", "-ldflags=-s -w"); err != nil {
-		t.Fatal(err)
-	}
-	fake := exec.Command(site.Path("fake"), "-deadline", "1s", "node", site.Path("server.js"))
+	fake := exec.Command(rig.Program(t, "examples/studio/fake"), "-deadline", "1s", "node", site.Path("server.js"))
 	fake.Dir = studioFolder
 	fake.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + site.Dir, "PORT=0"}
 	studio := site.Launch(fake)

@@ -23,7 +23,7 @@ var buildBinary = sync.OnceValue(func() error { return buildKept("cmd/hookonce")
 // Main runs the tests, and then stops the servers that they share. Call it from TestMain.
 func Main(m *testing.M) {
 	if !Race {
-		testbed.RunAtOnce(4)
+		testbed.RunAtOnce(8)
 	}
 	defer testbed.StopShared()
 	m.Run()

@@ -11,9 +11,9 @@ const (
 	speedupFlag     = "-ldflags=-X github.com/hookonce/hookonce/internal/timing.speedupVariable=" + speedupVariable
 )
 
-// Hurry divides the leases and heartbeats of the processes that the site starts from now on by four, or by
-// two under the race detector. A lease then lasts 5 s, which a node on a busy machine can still renew in time.
-// It does nothing for a binary given to [Use].
+// Hurry shortens the leases, heartbeats and periodic checks of the processes that the site starts from now on: to a
+// quarter, or to a half under the race detector. A lease then lasts 5 s, which a node on a busy machine can still
+// renew in time. It does nothing for a binary given to [Use].
 func (s *Site) Hurry() {
 	switch {
 	case foreign:

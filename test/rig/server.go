@@ -99,11 +99,16 @@ func (s *Server) ConsoleURL() string {
 // Reload replaces the site's configuration file, and waits until the server has taken it.
 func (s *Site) Reload(server *Server, configuration string) {
 	s.t.Helper()
-	const reloaded = "reloaded the secrets, sources and flows"
-	before := strings.Count(server.Log(), reloaded)
+	before := len(server.Log())
 	s.Write("hookonce.yaml", configuration)
 	server.Signal(syscall.SIGHUP)
-	Eventually(s.t, "the reload", func() bool { return strings.Count(server.Log(), reloaded) > before })
+	Eventually(s.t, "the reload", func() bool {
+		log := server.Log()[before:]
+		if strings.Contains(log, "could not reload") {
+			s.t.Fatalf("the reload was refused:\n%s", log)
+		}
+		return strings.Contains(log, "reloaded the secrets, sources and flows")
+	})
 }
 
 // Log returns what the server has written so far.

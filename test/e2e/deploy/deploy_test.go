@@ -137,6 +137,7 @@ func TestImageGivesBackAStubbornStepAndDropsAStalledUpload(t *testing.T) {
 	t.Parallel()
 	testbed.SkipIfShort(t, "it waits for the grace period")
 	site := imageSite(t)
+	site.Env["HOOKONCE_DB"] = site.Path("hookonce.db")
 	server := site.Serve("--exec", `trap '' TERM; touch started; sleep 600`)
 	server.Deliver("/", rig.Completed("job_1"))
 	rig.Eventually(t, "the step to start", func() bool {

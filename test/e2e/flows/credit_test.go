@@ -16,7 +16,7 @@ import (
 func TestCreditExampleFailsNoAttemptThroughPgBouncer(t *testing.T) {
 	t.Parallel()
 	const jobs = 60
-	pg := testbed.Postgres(t)
+	pg := testbed.SharedPostgres(t)
 	direct := pg.Database(t)
 	db, err := pgx.Connect(t.Context(), direct)
 	if err != nil {
@@ -36,11 +36,8 @@ func TestCreditExampleFailsNoAttemptThroughPgBouncer(t *testing.T) {
 	site := rig.NewSite(t)
 	site.Env["HOOKONCE_DB"] = direct
 	site.Env["DATABASE_URL"] = strings.Replace(direct, pg.Addr, pg.Bouncer(t), 1)
-	if err := rig.Build(site.Path("credit"), "examples/credit"); err != nil {
-		t.Fatal(err)
-	}
 	cmd := site.Command("-listen", "127.0.0.1:0")
-	cmd.Path = site.Path("credit")
+	cmd.Path = rig.Program(t, "examples/credit")
 	server := site.Start(cmd)
 	for job := 1; job <= jobs; job++ {
 		body := fmt.Sprintf(`{"event":"job.failed","job_id":"job_%d"}`, job)

@@ -50,6 +50,7 @@ flows:
 func TestSignedBodyWithNoKeyIsCounted(t *testing.T) {
 	t.Parallel()
 	site := rig.NewSite(t)
+	site.Hurry()
 	server := site.Serve("--exec", "true", "--events", "*,run.failed")
 	for _, body := range []string{
 		`{"event":"run.completed","run_id":"1"}`,

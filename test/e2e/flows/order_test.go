@@ -46,12 +46,13 @@ func TestOperatorSeesWhyRunsWaitAndOrderHolds(t *testing.T) {
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
 		site := rig.NewSite(t)
-		site.Env["HOOKONCE_DB"] = testbed.Postgres(t).Database(t)
+		site.Env["HOOKONCE_DB"] = testbed.SharedPostgres(t).Database(t)
 		operateOrderedFlow(t, site)
 	})
 }
 
 func operateOrderedFlow(t *testing.T, site *rig.Site) {
+	site.Hurry()
 	const token = "token-of-the-operator"
 	admin := "127.0.0.1:" + testbed.FreePorts(t, 1)[0]
 	site.Env["HOOKONCE_ADMIN"] = admin

@@ -111,8 +111,8 @@ func TestWorkFinishesItsTaskOnCtrlCThoughTheServerRestarts(t *testing.T) {
 }
 
 func TestWorkStopsATaskWhoseLeaseIsLost(t *testing.T) {
-	testbed.SkipIfShort(t, "it waits for a lease to be renewed")
 	w := newWorkshop(t)
+	w.machine.Hurry()
 	worker := w.work(`trap 'echo stopped > signal; exit 1' TERM; ` + untilGo)
 	w.startTask(t, "job_1")
 	w.site.Run("skip", "job_1")

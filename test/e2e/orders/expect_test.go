@@ -86,6 +86,7 @@ func TestLateJobIsAskedForOrOverdue(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = fake.Close() })
 	site := rig.NewSite(t)
+	site.Hurry()
 	site.Env["KEY"] = fake.APIKey
 	site.Env["OTHER"] = "whsec_c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0"
 	server := serveExpecting(t, site, fmt.Sprintf(`sources:

@@ -104,10 +104,7 @@ func TestServerTakesTheStripeEventsThatAProgramBesideItWants(t *testing.T) {
 func TestLibraryExampleFindsAJobThatEndedWhileItWasDown(t *testing.T) {
 	testbed.SkipIfShort(t, "it builds the example")
 	w := newWorkspace(t)
-	program := w.site.Path("library")
-	if err := rig.Build(program, "examples/library"); err != nil {
-		t.Fatal(err)
-	}
+	program := rig.Program(t, "examples/library")
 	start := func() *rig.Server {
 		cmd := exec.CommandContext(t.Context(), program, "-listen", "127.0.0.1:0")
 		cmd.Dir = w.site.Dir
@@ -135,7 +132,6 @@ func TestLibraryExampleFindsAJobThatEndedWhileItWasDown(t *testing.T) {
 }
 
 func TestSourceWithNoSecretNeitherAwaitsNorMissesAWebhook(t *testing.T) {
-	testbed.SkipIfShort(t, "it waits for alerts, which are checked every five seconds")
 	w := newWorkspace(t)
 	delete(w.site.Env, rig.SecretVariable)
 	w.site.Write("hookonce.yaml", strings.Replace(reconciling("all"), "grace: 0", "grace: 1h", 1)+`

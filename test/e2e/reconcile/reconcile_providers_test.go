@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/internal/testbed/fakeapi"
 	"github.com/hookonce/hookonce/provider/github"
 	"github.com/hookonce/hookonce/provider/replicate"
@@ -60,6 +59,7 @@ var reconciledProviders = map[string]func(*testing.T) reconciledProvider{
 // and the type of each alert in "alerts".
 func (p reconciledProvider) site(t *testing.T, name string) *rig.Site {
 	site := rig.NewSite(t)
+	site.Hurry()
 	site.Env["KEY"] = p.Key
 	site.Write("hookonce.yaml", fmt.Sprintf(`
 sources:
@@ -100,7 +100,6 @@ func awaitFile(t *testing.T, site *rig.Site, name, text string) {
 }
 
 func TestEachProvidersMissedWebhookIsWorkedOnce(t *testing.T) {
-	testbed.SkipIfShort(t, "it waits for alerts, which are checked every five seconds")
 	t.Parallel()
 	for name, open := range reconciledProviders {
 		t.Run(name, func(t *testing.T) {

@@ -29,6 +29,7 @@ func newWorkspace(t *testing.T) workspace {
 	}
 	t.Cleanup(func() { _ = fake.Close() })
 	site := rig.NewSite(t)
+	site.Hurry()
 	site.Env["SUME_API_KEY"], site.Env["SUME_API_BASE_URL"] = fake.APIKey, fake.URL
 	return workspace{fake, site, t}
 }

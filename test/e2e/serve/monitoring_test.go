@@ -98,9 +98,9 @@ func TestBusyAdminPortStopsWebhooksOnlyIfItWasAskedFor(t *testing.T) {
 }
 
 func TestAlertStartsAFlow(t *testing.T) {
-	testbed.SkipIfShort(t, "it waits for the next check for alerts")
 	t.Parallel()
 	site := rig.NewSite(t)
+	site.Hurry()
 	site.Write("hookonce.yaml", `
 flows:
   deliver: {events: ["*"], steps: [{exec: exit 65}]}

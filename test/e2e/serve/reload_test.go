@@ -65,7 +65,7 @@ func TestReloadsUnderLoadRefuseNothingAndLeaveNoConnections(t *testing.T) {
 	backend.Start()
 	defer backend.Close()
 	version := func(n int) string {
-		return fmt.Sprintf("sources: {source%d: {provider: sume, path: /}}\n"+
+		return fmt.Sprintf("sources: {source%d: {provider: sume, path: /, was: none}}\n"+
 			"flows: {f: {events: '*', steps: [{forward: '%s/%[1]d'}]}}", n, backend.URL)
 	}
 	site := rig.NewSite(t)
@@ -99,7 +99,7 @@ flows: {f: {source: a, events: '*', steps: [{exec: 'touch began; until [ -e go ]
 		return err == nil
 	})
 
-	next := `sources: {a: {provider: sume, path: /moved}, c: {provider: sume}}
+	next := `sources: {a: {provider: sume, path: /moved}, c: {provider: sume, was: none}}
 flows:
   f: {source: [a, c], events: '*', steps: [{exec: 'echo new >> work'}]}
   alerts: {source: hookonce, events: [disk.low], steps: [{exec: 'echo alerted > alerts'}]}
