@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"maps"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,9 +40,7 @@ func TestSecretsAreInNoErrorLogOrPage(t *testing.T) {
 		"GPU":                  "the-token-of-the-gpu",
 		"HOOKONCE_ADMIN_TOKEN": "the-token-of-the-admin",
 	}
-	for name, value := range secrets {
-		site.Env[name] = value
-	}
+	maps.Copy(site.Env, secrets)
 	site.Write("signing.txt", rig.Secret)
 	site.Write("customer.txt", secrets["CUSTOMER"])
 	site.Write("hookonce.yaml", talkativeFlows)
