@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -87,8 +87,8 @@ func Outage(err error) error {
 func Snooze(d time.Duration) error { return &retry.Snooze{For: d} }
 
 // perform adapts an action to the worker.
-func (in *Inbox) perform(action Action) func(context.Context, store.Task) (json.RawMessage, error) {
-	return func(ctx context.Context, t store.Task) (json.RawMessage, error) {
+func (in *Inbox) perform(action Action) func(context.Context, runs.Task) (json.RawMessage, error) {
+	return func(ctx context.Context, t runs.Task) (json.RawMessage, error) {
 		defer in.hideInPanic()
 		output, err := action.Do(ctx, in.attemptOf(t))
 		if err != nil {
@@ -99,15 +99,15 @@ func (in *Inbox) perform(action Action) func(context.Context, store.Task) (json.
 }
 
 // condition adapts a step's If to the worker.
-func (in *Inbox) condition(isWanted func(*Attempt) (bool, error)) func(store.Task) (bool, error) {
-	return func(t store.Task) (bool, error) {
+func (in *Inbox) condition(isWanted func(*Attempt) (bool, error)) func(runs.Task) (bool, error) {
+	return func(t runs.Task) (bool, error) {
 		defer in.hideInPanic()
 		wanted, err := isWanted(in.attemptOf(t))
 		return wanted, in.secrets.HideInError(err)
 	}
 }
 
-func (in *Inbox) attemptOf(t store.Task) *Attempt {
+func (in *Inbox) attemptOf(t runs.Task) *Attempt {
 	return &Attempt{
 		Event:          eventOf(t.Event),
 		Flow:           t.Flow,

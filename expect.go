@@ -9,7 +9,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/expect"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // An Expectation is the application's word that it has submitted a job. Any field may be zero.
@@ -66,22 +66,22 @@ func (in *Inbox) Withdraw(ctx context.Context, source, id string) (found bool, e
 	if _, err := in.current.Load().source(source); err != nil {
 		return false, err
 	}
-	return in.store.Withdraw(ctx, store.Job{Source: source, ID: event.Key(id)})
+	return expectations.Withdraw(ctx, in.store, expectations.Job{Source: source, ID: event.Key(id)})
 }
 
 // expectable returns the sources whose jobs can be expected.
-func (snap *snapshot) expectable() store.Sources {
-	all := store.Sources{}
+func (snap *snapshot) expectable() expectations.Sources {
+	all := expectations.Sources{}
 	for name, s := range snap.sources {
 		if !s.builtIn {
-			all[name] = store.Source{Statuses: s.statuses(), CanAsk: s.jobs != nil}
+			all[name] = expectations.Source{Statuses: s.statuses(), CanAsk: s.jobs != nil}
 		}
 	}
 	return all
 }
 
 // statuses returns nil unless the source's keys are made of a job's id and its status.
-func (s *source) statuses() store.Statuses {
+func (s *source) statuses() expectations.Statuses {
 	var ongoing []string
 	final := s.final
 	if provider, ok := s.provider.(StatusProvider); ok && s.reader.key == nil {
@@ -90,7 +90,7 @@ func (s *source) statuses() store.Statuses {
 	if len(final) == 0 {
 		return nil
 	}
-	statuses := store.Statuses{}
+	statuses := expectations.Statuses{}
 	for _, status := range ongoing {
 		statuses[status] = false
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -94,7 +95,7 @@ func (in *Inbox) compileFlow(snap *snapshot, f Flow, check checker) {
 		check.addf("steps", "it has no steps")
 	}
 
-	flow := store.Flow{
+	flow := routing.Flow{
 		Name:        f.Name,
 		Source:      sources[0],
 		MoreSources: sources[1:],

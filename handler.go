@@ -13,6 +13,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 )
 
 // A handler is the endpoint of one source.
@@ -106,13 +107,13 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, start time.Tim
 	// The request's context is not used: a sender that hangs up has still delivered.
 	// If the body took most of the time allowed, the commit still gets a seventh of it.
 	left := max(s.commitWithin-time.Since(start), s.commitWithin/7)
-	ctx, cancel := context.WithTimeoutCause(context.Background(), left, store.ErrSlowCommit)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), left, intake.ErrSlowCommit)
 	defer cancel()
-	offers := make([]store.NewEvent, len(events))
+	offers := make([]intake.NewEvent, len(events))
 	for i, e := range events {
 		offers[i] = h.inbox.offerDelivery(e, r.Header, snap)
 	}
-	stored, err := h.inbox.store.Accept(ctx, offers...)
+	stored, err := intake.Accept(ctx, h.inbox.store, offers...)
 	if err != nil {
 		return &refusal{status: http.StatusServiceUnavailable, cause: err}
 	}
@@ -149,7 +150,7 @@ func (h *handler) warnOfBrokenForm(d Delivery, key string) {
 
 // noteStored logs what became of one event of a delivery, and adds that to the report.
 // A delivery of several events counts as accepted if any was, and else as a conflict if any was.
-func (h *handler) noteStored(ctx context.Context, e *store.NewEvent, outcome store.Outcome, report *DeliveryReport) {
+func (h *handler) noteStored(ctx context.Context, e *intake.NewEvent, outcome store.Outcome, report *DeliveryReport) {
 	if report.Outcome == "" || report.Outcome == Duplicate || outcome == store.Accepted {
 		report.Outcome = outcomes[outcome]
 	}

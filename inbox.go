@@ -15,6 +15,11 @@ import (
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/waits"
 	"github.com/hookonce/hookonce/internal/worker"
 )
 
@@ -72,7 +77,7 @@ type Inbox struct {
 	memory    budget
 	work      worker.Config // Run adds the sources, flows and steps.
 	retention time.Duration
-	waits     waitStopper
+	waiters   *waits.Waiters
 
 	onDelivery  func(DeliveryReport)
 	onReconcile func(ReconcileReport)
@@ -101,6 +106,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 		onDelivery:  c.OnDelivery,
 		onReconcile: c.OnReconcile,
 	}
+	in.waiters = waits.New(in.store, func() routing.Flows { return in.current.Load().flows })
 	snap, err := in.compile(c)
 	if err != nil {
 		return nil, err
@@ -110,7 +116,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), configureWithin)
 	defer cancel()
-	if err := in.store.ReplacePredecessor(ctx); err != nil {
+	if err := nodes.ReplacePredecessor(ctx, in.store); err != nil {
 		return nil, err
 	}
 	in.current.Store(snap)
@@ -118,7 +124,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 		in.memory.fit(source.maxBody)
 	}
 	if c.OnAttempt != nil {
-		in.work.OnAttempt = func(q store.Queue, a store.Attempt) { c.OnAttempt(attemptReport(q, a)) }
+		in.work.OnAttempt = func(q store.Queue, a runs.Attempt) { c.OnAttempt(attemptReport(q, a)) }
 	}
 	if c.OnCommit != nil {
 		in.store.OnCommit(c.OnCommit)
@@ -130,25 +136,25 @@ func New(s *Store, c Config) (*Inbox, error) {
 // key is new, with a run for each flow that it matches, in one commit.
 func (in *Inbox) accept(ctx context.Context, events ...store.Event) ([]store.Outcome, error) {
 	snap := in.current.Load()
-	offers := make([]store.NewEvent, len(events))
+	offers := make([]intake.NewEvent, len(events))
 	for i, e := range events {
 		// A source that has just been removed has no flows, and its keys must not be used up.
 		if _, err := snap.source(e.Source); err != nil {
 			return nil, err
 		}
-		offers[i] = snap.flows.Offer(e)
+		offers[i] = intake.WithFlows(snap.flows, e)
 	}
-	return in.store.Accept(ctx, offers...)
+	return intake.Accept(ctx, in.store, offers...)
 }
 
 // offerDelivery pairs a delivery with the flows as they are now or, if its source has
 // been removed while it arrived, as they were when it began.
-func (in *Inbox) offerDelivery(e store.Event, header http.Header, began *snapshot) store.NewEvent {
+func (in *Inbox) offerDelivery(e store.Event, header http.Header, began *snapshot) intake.NewEvent {
 	snap := in.current.Load()
 	if snap.sources[e.Source] == nil {
 		snap = began
 	}
-	offer := snap.flows.Offer(e)
+	offer := intake.WithFlows(snap.flows, e)
 	offer.Header = header
 	return offer
 }
@@ -198,10 +204,10 @@ func (in *Inbox) Run(ctx context.Context) error {
 		defer stop()
 	}
 	background.Go(func() { in.reconcileAll(ctx, r.changed) })
-	stopWaits := in.waits.allow()
+	in.waiters.Resume()
 	background.Go(func() {
 		<-ctx.Done()
-		stopWaits()
+		in.waiters.Stop()
 	})
 	r.worker.Run(ctx)
 	return nil

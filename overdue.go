@@ -3,17 +3,18 @@ package hookonce
 import (
 	"github.com/hookonce/hookonce/internal/expect"
 	"github.com/hookonce/hookonce/internal/reconcile"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/routing"
 )
 
 // newOverdueChecker returns what looks into late jobs, with the sources and flows that are in force.
 func (in *Inbox) newOverdueChecker() *expect.Checker {
 	return &expect.Checker{
-		Sources: func() store.Sources { return in.current.Load().expectable() },
+		Sources: func() expectations.Sources { return in.current.Load().expectable() },
 		Store:   in.store,
 		Log:     in.log,
 		Inbox: reconcile.Inbox{
-			Flows:  func() store.Flows { return in.current.Load().flows },
+			Flows:  func() routing.Flows { return in.current.Load().flows },
 			Accept: in.accept,
 		},
 		Client: func(source string) *reconcile.Client {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )
 
@@ -41,7 +42,7 @@ func (in *Inbox) runningDispatcher() *pull.Dispatcher {
 	return in.runners[len(in.runners)-1].worker.Dispatcher()
 }
 
-func (in *Inbox) describeTask(t store.Task) (pull.Task, error) {
+func (in *Inbox) describeTask(t runs.Task) (pull.Task, error) {
 	a := in.attemptOf(t)
 	envelope, err := a.envelope(fitsInTask)
 	body := a.Event.Body

@@ -7,7 +7,8 @@ import (
 
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/setting"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/polls"
+	"github.com/hookonce/hookonce/internal/store/routing"
 )
 
 // Reconcile says how to ask a provider's API for the jobs whose webhooks never
@@ -78,10 +79,10 @@ func (s Source) compileReconcile(check checker) *reconcile.Client {
 // reconcile looks for the missed webhooks of s until ctx ends.
 func (in *Inbox) reconcile(ctx context.Context, s *source) {
 	inbox := reconcile.Inbox{
-		Flows:  func() store.Flows { return in.current.Load().flows },
+		Flows:  func() routing.Flows { return in.current.Load().flows },
 		Accept: in.accept,
 	}
-	reconcile.New(in.store, s.name, s.jobs, in.log).Run(ctx, inbox, func(r store.PollReport) {
+	reconcile.New(in.store, s.name, s.jobs, in.log).Run(ctx, inbox, func(r polls.Report) {
 		if in.onReconcile != nil {
 			in.onReconcile(reconcileReport(r))
 		}
@@ -98,7 +99,7 @@ type ReconcileReport struct {
 	Cause error
 }
 
-func reconcileReport(r store.PollReport) ReconcileReport {
+func reconcileReport(r polls.Report) ReconcileReport {
 	report := ReconcileReport{Source: r.Source, Seen: r.Seen, Accepted: r.Accepted, Pending: r.Pending}
 	if r.Error != "" {
 		report.Cause = errors.New(r.Error)

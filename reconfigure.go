@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 )
 
@@ -91,7 +92,7 @@ func (snap *snapshot) addPool(q store.Queue, pool IdleConnectionCloser) {
 	snap.pools = append(snap.pools, pool)
 	step := snap.steps[q]
 	do := step.Do
-	step.Do = func(ctx context.Context, t store.Task) (json.RawMessage, error) {
+	step.Do = func(ctx context.Context, t runs.Task) (json.RawMessage, error) {
 		output, err := do(ctx, t)
 		if snap.replaced.Load() {
 			pool.CloseIdleConnections()

@@ -14,6 +14,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/setting"
+	"github.com/hookonce/hookonce/internal/store/names"
 )
 
 // configureWithin is how long the store has to take note of a configuration.
@@ -98,7 +99,7 @@ func (in *Inbox) declare(snap *snapshot) error {
 	if current := in.current.Load(); current == nil || !reflect.DeepEqual(current.names, snap.names) {
 		ctx, cancel := context.WithTimeout(context.Background(), configureWithin)
 		defer cancel()
-		history, refusals, err := in.store.Declare(ctx, in.id, snap.names)
+		history, refusals, err := names.Declare(ctx, in.store, in.id, snap.names)
 		if err != nil {
 			return fmt.Errorf("comparing the sources and steps with those in the store: %w", err)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
@@ -228,13 +229,13 @@ func TestRenamedStepKeepsItsPauseAndIdempotencyKey(t *testing.T) {
 				e.fail("mail", true)
 				e.restart("shop", "mail")
 				e.publish(e.inbox, "shop", "a")
-				e.check(store.Unwrap(e.store).Pause(t.Context(), store.Queue{Flow: "deliver", Step: "mail"}, "repairs"))
+				e.check(runs.AddPause(t.Context(), store.Unwrap(e.store), store.Queue{Flow: "deliver", Step: "mail"}, "repairs"))
 				e.restart("shop", steps)
 				e.publish(e.inbox, "shop", "b")
 				e.pass(time.Minute)
 				e.wantCalls("mail")
 
-				_, err := store.Unwrap(e.store).Resume(t.Context(), store.Queue{Flow: "deliver"})
+				_, err := runs.Resume(t.Context(), store.Unwrap(e.store), store.Queue{Flow: "deliver"})
 				e.check(err)
 				e.pass(2 * time.Second)
 				calls := e.wantCalls("mail tell tell")

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 // An Outcome says how a delivery ended.
@@ -53,6 +54,6 @@ type AttemptReport struct {
 	Duration   time.Duration
 }
 
-func attemptReport(q store.Queue, a store.Attempt) AttemptReport {
+func attemptReport(q store.Queue, a runs.Attempt) AttemptReport {
 	return AttemptReport{Flow: q.Flow, Step: q.Step, Outcome: AttemptOutcome(a.Outcome), Duration: a.Duration}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
@@ -16,7 +17,7 @@ import (
 // filled in. It never changes: a change to the inbox replaces it whole.
 type snapshot struct {
 	sources map[string]*source
-	flows   store.Flows
+	flows   routing.Flows
 	steps   map[store.Queue]plan.Step
 	names   rename.Config // As they are declared to the store.
 
@@ -100,7 +101,7 @@ func (snap *snapshot) webhookSource(name string) (*source, error) {
 // sourcesInUse names the program's sources, and the built-in one if a flow listens to it.
 func (snap *snapshot) sourcesInUse() []string {
 	return snap.sourceNames(func(s *source) bool {
-		return !s.builtIn || slices.ContainsFunc(snap.flows, func(f store.Flow) bool { return f.HasSource(s.name) })
+		return !s.builtIn || slices.ContainsFunc(snap.flows, func(f routing.Flow) bool { return f.HasSource(s.name) })
 	})
 }
 

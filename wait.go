@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"sync"
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/views"
+	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
 // A Result is what has become of an event.
@@ -29,7 +31,7 @@ type RunResult struct {
 }
 
 // ErrStopped is returned by [Inbox.Wait] once the context of [Inbox.Run] has ended.
-var ErrStopped = store.ErrWaitsStopped
+var ErrStopped = waits.ErrStopped
 
 // Wait returns once a source has an event with the key, and none of its runs is waiting
 // or running. If flows are named, only their runs matter. A run that is dead or skipped
@@ -48,12 +50,8 @@ func (in *Inbox) Wait(ctx context.Context, source, key string, flows ...string) 
 			return Result{}, err
 		}
 	}
-	waited, err := in.store.Wait(ctx, store.WaitRequest{
-		Name:     store.Name{Source: source, Key: event.TypedKey(key)},
-		Flows:    flows,
-		OwnFlows: snap.flows,
-		Stop:     in.waits.stopped(),
-	})
+	name := store.Name{Source: source, Key: event.TypedKey(key)}
+	waited, err := in.waiters.Wait(ctx, waits.Request{Name: name, Flows: flows})
 	if err != nil {
 		return Result{}, err
 	}
@@ -65,14 +63,14 @@ func (in *Inbox) checkFlowExists(ctx context.Context, snap *snapshot, flow strin
 	if _, ok := snap.flows.Find(flow); ok {
 		return nil
 	}
-	published, err := in.store.Published(ctx)
+	published, err := nodes.LoadPublished(ctx, in.store)
 	if _, ok := published.Flows().Find(flow); ok || err != nil {
 		return err
 	}
 	return fmt.Errorf("there is no flow %q", flow)
 }
 
-func resultOf(d *store.EventDetail) Result {
+func resultOf(d *views.EventDetail) Result {
 	if d == nil {
 		return Result{}
 	}
@@ -81,41 +79,4 @@ func resultOf(d *store.EventDetail) Result {
 		result.Runs[r.Flow] = RunResult{State: string(r.State), Step: r.Step, Error: r.Error, Outputs: r.Outputs}
 	}
 	return result
-}
-
-// A waitStopper ends the waits of one inbox when that stops running.
-type waitStopper struct {
-	mu        sync.Mutex
-	running   int           // Calls of Run whose contexts have not ended.
-	stop      chan struct{} // Closed when the last of them has.
-	isStopped bool
-}
-
-// stopped returns the channel that ends a wait which begins now.
-func (w *waitStopper) stopped() <-chan struct{} {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.stop == nil {
-		w.stop = make(chan struct{})
-	}
-	return w.stop
-}
-
-// allow lets calls wait until stop is called.
-func (w *waitStopper) allow() (stop func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.stop == nil || w.isStopped {
-		w.stop = make(chan struct{})
-		w.isStopped = false
-	}
-	w.running++
-	return func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if w.running--; w.running == 0 {
-			close(w.stop)
-			w.isStopped = true
-		}
-	}
 }

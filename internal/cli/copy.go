@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -43,7 +43,7 @@ and it can be run again. The source is not changed.`,
 			})
 			count := units.Count(events, "event")
 			switch {
-			case errors.Is(err, store.ErrCopied):
+			case errors.Is(err, upkeep.ErrCopied):
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "Nothing to do: %s already holds these %s.\n", to, count)
 			case err == nil:
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "Copied %s, with all their work, to %s.\n", count, to)

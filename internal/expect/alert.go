@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -25,12 +26,12 @@ type body struct {
 }
 
 // alertFor returns the event that says that x is overdue.
-func alertFor(x store.Expectation, cause string) store.Event {
+func alertFor(x expectations.Expectation, cause string) store.Event {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(body{ // The store has checked the context, which alone could fail.
-		Type: store.OverdueType,
+		Type: expectations.OverdueType,
 		Message: fmt.Sprintf("The job %s of %s was expected within %s, and its event has not come. %s",
 			x.ID, x.Source, units.Brief(x.Deadline.Sub(x.CreatedAt)), cause),
 		Count:   1,
@@ -44,7 +45,7 @@ func alertFor(x store.Expectation, cause string) store.Event {
 	return store.Event{
 		Source:      store.AlertSource,
 		Key:         x.AlertKey(),
-		Type:        store.OverdueType,
+		Type:        expectations.OverdueType,
 		Origin:      store.Alert,
 		Labels:      x.Labels,
 		ContentType: "application/json",

@@ -9,6 +9,9 @@ import (
 
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -31,7 +34,7 @@ type Checker struct {
 	Store *store.Store
 	Inbox reconcile.Inbox
 	// Sources returns those of this node.
-	Sources func() store.Sources
+	Sources func() expectations.Sources
 	// Client returns what asks a source's provider, or nil if this node cannot.
 	Client func(source string) *reconcile.Client
 	Log    *slog.Logger
@@ -91,7 +94,7 @@ func (c *Checker) checkSource(ctx context.Context, source string, state *sourceS
 	if client := c.Client(source); client != nil {
 		return c.askForEach(ctx, source, reconcile.New(c.Store, source, client, c.Log), state)
 	}
-	published, err := c.Store.Published(ctx)
+	published, err := nodes.LoadPublished(ctx, c.Store)
 	if err != nil {
 		return err
 	}
@@ -124,7 +127,7 @@ func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Re
 		case <-time.After(state.patienceLeft()):
 			continue
 		}
-		jobs, err := c.Store.LeaseLate(ctx, store.LateRequest{Source: source, Limit: 1, Term: timing.LeaseTerm})
+		jobs, err := expectations.LeaseLate(ctx, c.Store, expectations.LateRequest{Source: source, Limit: 1, Term: timing.LeaseTerm})
 		if len(jobs) == 0 {
 			<-state.asking
 			return err
@@ -146,7 +149,7 @@ func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Re
 func (c *Checker) markAll(ctx context.Context, source string, lateBy time.Duration, cause string) error {
 	for {
 		start := time.Now()
-		jobs, err := c.Store.LeaseLate(ctx, store.LateRequest{Source: source, By: lateBy, Limit: pageSize, Term: timing.LeaseTerm})
+		jobs, err := expectations.LeaseLate(ctx, c.Store, expectations.LateRequest{Source: source, By: lateBy, Limit: pageSize, Term: timing.LeaseTerm})
 		if len(jobs) == 0 {
 			return err
 		}
@@ -158,9 +161,9 @@ func (c *Checker) markAll(ctx context.Context, source string, lateBy time.Durati
 }
 
 // mark raises the alert of each job that is still late. Cause is a sentence for its message.
-func (c *Checker) mark(ctx context.Context, jobs []store.Job, cause string) error {
-	marked, err := c.Store.MarkOverdue(ctx, jobs, func(x store.Expectation) store.NewEvent {
-		return c.Inbox.Flows().Offer(alertFor(x, cause))
+func (c *Checker) mark(ctx context.Context, jobs []expectations.Job, cause string) error {
+	marked, err := intake.MarkOverdue(ctx, c.Store, jobs, func(x expectations.Expectation) intake.NewEvent {
+		return intake.WithFlows(c.Inbox.Flows(), alertFor(x, cause))
 	})
 	if errors.Is(err, store.ErrBadData) && len(jobs) > 1 { // A damaged row must not hold up the others.
 		half := len(jobs) / 2

@@ -13,6 +13,9 @@ import (
 	"github.com/hookonce/hookonce/internal/expect"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
@@ -57,8 +60,8 @@ func longestDelay(t *testing.T, p *provider, spread time.Duration) (longest time
 	client, err := reconcile.NewClient(p, reconcile.Config{})
 	check(err)
 	for i := range jobs {
-		_, _, err := s.Expect(t.Context(), store.NewExpectation{
-			Job:     store.Job{Source: "sume", ID: fmt.Sprint("job_", i)},
+		_, _, err := intake.Expect(t.Context(), s, expectations.New{
+			Job:     expectations.Job{Source: "sume", ID: fmt.Sprint("job_", i)},
 			Context: []byte("null"),
 			Within:  time.Second + spread*time.Duration(i)/jobs,
 		})
@@ -66,9 +69,9 @@ func longestDelay(t *testing.T, p *provider, spread time.Duration) (longest time
 	}
 
 	checker := &expect.Checker{
-		Sources: func() store.Sources { return nil },
+		Sources: func() expectations.Sources { return nil },
 		Store:   s,
-		Inbox:   reconcile.Inbox{Flows: func() store.Flows { return nil }},
+		Inbox:   reconcile.Inbox{Flows: func() routing.Flows { return nil }},
 		Client:  func(string) *reconcile.Client { return client },
 		Log:     slog.New(slog.DiscardHandler),
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -41,7 +43,7 @@ type Request struct {
 }
 
 // Check returns r as the store takes it, or what is wrong with it. The statuses are those of its source.
-func (r Request) Check(statuses store.Statuses) (n store.NewExpectation, err error) {
+func (r Request) Check(statuses expectations.Statuses) (n expectations.New, err error) {
 	n.Source = r.Source
 	n.ID = r.ID
 	n.Statuses = statuses
@@ -55,8 +57,8 @@ func (r Request) Check(statuses store.Statuses) (n store.NewExpectation, err err
 
 // Record stores an expectation, and reports whether it is new. The same one again
 // changes nothing, not even its deadline. One that differs is an [ErrDiffers].
-func Record(ctx context.Context, s *store.Store, n store.NewExpectation) (store.Expectation, bool, error) {
-	x, outcome, err := s.Expect(ctx, n)
+func Record(ctx context.Context, s *store.Store, n expectations.New) (expectations.Expectation, bool, error) {
+	x, outcome, err := intake.Expect(ctx, s, n)
 	if outcome == store.Conflict {
 		err = fmt.Errorf("%q is expected already, with another context, labels or time; %w", n.ID, ErrDiffers)
 	}
@@ -64,7 +66,7 @@ func Record(ctx context.Context, s *store.Store, n store.NewExpectation) (store.
 }
 
 // checkJobID refuses an id that the keys of its events would not show.
-func checkJobID(id string, statuses store.Statuses) error {
+func checkJobID(id string, statuses expectations.Statuses) error {
 	keys := []string{id}
 	for status := range statuses {
 		if event.JoinKey(id, status) != id+":"+status {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/sleep"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 func (n *NodeJobs) changesJob() *Job {
 	job := newJob(func(ctx context.Context) time.Duration {
 		// The list from the last poll may be out of date by now.
-		if status, err := n.node.Store.QueueStatus(ctx); err == nil {
+		if status, err := views.LoadQueueStatus(ctx, n.node.Store); err == nil {
 			for _, id := range status.Changes {
 				n.workOnChange(ctx, id)
 			}
@@ -34,7 +36,7 @@ func (n *NodeJobs) changesJob() *Job {
 func (n *NodeJobs) workOnChange(ctx context.Context, id string) {
 	turn, cancel := context.WithTimeout(ctx, changeTurn)
 	defer cancel()
-	if _, err := n.node.Store.CarryOut(turn, id, nil); err != nil && turn.Err() == nil {
+	if _, err := changes.CarryOut(turn, n.node.Store, id, nil); err != nil && turn.Err() == nil {
 		n.node.Log.Warn("could not go on with a retry, replay or skip, and will try again", "error", err)
 		sleep.For(ctx, changeBackOff)
 	}

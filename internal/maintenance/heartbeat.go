@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -33,33 +33,33 @@ func (n *NodeJobs) heartbeatJob() *Job {
 }
 
 // announce writes a heartbeat, and returns the latest heartbeats of the other nodes.
-func (n *NodeJobs) announce(ctx context.Context, node store.Node) (others []store.Heartbeat, err error) {
+func (n *NodeJobs) announce(ctx context.Context, node nodes.Node) (others []nodes.Heartbeat, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	return n.node.Store.Announce(ctx, node)
+	return nodes.Announce(ctx, n.node.Store, node)
 }
 
-func (n *NodeJobs) forgetNode(ctx context.Context, last store.Heartbeat) {
+func (n *NodeJobs) forgetNode(ctx context.Context, last nodes.Heartbeat) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	_ = n.node.Store.ForgetNode(ctx, last) // If this fails, it is tried again at the next heartbeat.
+	_ = nodes.Forget(ctx, n.node.Store, last) // If this fails, it is tried again at the next heartbeat.
 }
 
 // A silenceWatch finds the nodes that have been silent for too long. It counts only time in
 // which this node's own heartbeats got through, since those show that the store was up.
 type silenceWatch struct {
 	observedAt time.Time
-	firstSeen  map[store.Heartbeat]time.Time
+	firstSeen  map[nodes.Heartbeat]time.Time
 }
 
 // observe takes the other nodes' latest heartbeats, and returns those that have not been
 // followed by another for [timing.NodeTimeout]. It is called about once in each interval.
-func (s *silenceWatch) observe(others []store.Heartbeat, now time.Time, interval time.Duration) []store.Heartbeat {
+func (s *silenceWatch) observe(others []nodes.Heartbeat, now time.Time, interval time.Duration) []nodes.Heartbeat {
 	if now.Sub(s.observedAt) > 2*interval { // This node was frozen, perhaps with the store and the others.
 		s.firstSeen = nil
 	}
-	var gone []store.Heartbeat
-	firstSeen := map[store.Heartbeat]time.Time{}
+	var gone []nodes.Heartbeat
+	firstSeen := map[nodes.Heartbeat]time.Time{}
 	for _, heartbeat := range others {
 		since, isKnown := s.firstSeen[heartbeat]
 		if !isKnown {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/sleep"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 // keyCheckJob compares the events with the index of their keys once a day, and reports
@@ -31,14 +31,14 @@ func (n *NodeJobs) keyCheckJob() *Job {
 }
 
 // firstFlaw returns nil if there is none. It sleeps between pages, so that it uses about 1% of a core.
-func (n *NodeJobs) firstFlaw(ctx context.Context) (*store.Flaw, error) {
+func (n *NodeJobs) firstFlaw(ctx context.Context) (*upkeep.Flaw, error) {
 	start := time.Now()
-	for page, err := range n.node.Store.CheckKeys(ctx) {
+	for page, err := range upkeep.CheckKeys(ctx, n.node.Store) {
 		if err != nil {
 			return nil, err
 		}
 		for _, flaw := range page.Flaws {
-			if flaw.Kind != store.TwoEvents { // That kind lies in the past, and cannot be repaired.
+			if flaw.Kind != upkeep.TwoEvents { // That kind lies in the past, and cannot be repaired.
 				return &flaw, nil
 			}
 		}

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/expect"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/views"
 	"github.com/hookonce/hookonce/internal/timing"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 	"github.com/hookonce/hookonce/internal/worker/pull"
@@ -20,8 +22,8 @@ type Node struct {
 
 	// These return the worker's present state.
 	Lanes    func() []*lane.Lane
-	Flows    func() store.Flows
-	Describe func() store.Node
+	Flows    func() routing.Flows
+	Describe func() nodes.Node
 }
 
 // NodeJobs are the jobs of one worker.
@@ -34,13 +36,13 @@ type NodeJobs struct {
 	node Node
 	// The poll wakes these when it finds work for them, and leaves what it found in lastPoll.
 	changes, clock, conditions, overdue *Job
-	lastPoll                            atomic.Pointer[store.QueueStatus]
+	lastPoll                            atomic.Pointer[views.QueueStatus]
 }
 
 // NewNodeJobs returns the jobs of a worker, and starts none.
 func NewNodeJobs(node Node) *NodeJobs {
 	n := &NodeJobs{node: node, HeartbeatEvery: timing.Heartbeat, PollEvery: DefaultPollEvery}
-	n.lastPoll.Store(&store.QueueStatus{})
+	n.lastPoll.Store(&views.QueueStatus{})
 	n.Heartbeat = n.heartbeatJob()
 	n.Poll = newJob(n.poll)
 	n.PulledSteps = newJob(n.maintainPulledSteps)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/views"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 )
 
@@ -14,7 +15,7 @@ import (
 const DefaultPollEvery = 500 * time.Millisecond
 
 // poll asks the store for what no notification announces: retries and delays that have become
-// due, leases that have lapsed, and changes that commands and other nodes have made.
+// due, leases that have expired, and changes that commands and other nodes have made.
 func (n *NodeJobs) poll(ctx context.Context) time.Duration {
 	start := time.Now()
 	n.node.Health.Observe(ctx, n.pollStore(ctx))
@@ -29,7 +30,7 @@ func (n *NodeJobs) poll(ctx context.Context) time.Duration {
 func (n *NodeJobs) pollStore(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	status, err := n.node.Store.QueueStatus(ctx)
+	status, err := views.LoadQueueStatus(ctx, n.node.Store)
 	if err != nil {
 		if !store.IsStoreFault(err) { // One queue is damaged. Each lane finds out whether that is its own.
 			for _, l := range n.node.Lanes() {
@@ -46,7 +47,7 @@ func (n *NodeJobs) pollStore(ctx context.Context) error {
 }
 
 // updateLane tells a lane whether it is paused, and when its first run is due.
-func (n *NodeJobs) updateLane(l *lane.Lane, status store.QueueStatus) {
+func (n *NodeJobs) updateLane(l *lane.Lane, status views.QueueStatus) {
 	l.SetPaused(status.Pauses.Hold(l.Queue))
 	firstDue, hasRuns := status.FirstDue[l.Queue]
 	if !hasRuns {
@@ -62,7 +63,7 @@ func (n *NodeJobs) updateLane(l *lane.Lane, status store.QueueStatus) {
 }
 
 // wakeJobs wakes the jobs for which the poll has found work.
-func (n *NodeJobs) wakeJobs(status store.QueueStatus) {
+func (n *NodeJobs) wakeJobs(status views.QueueStatus) {
 	previous := n.lastPoll.Swap(&status)
 	if status.Now.Before(previous.Now.Add(-time.Minute)) { // The store's clock has been put back.
 		n.clock.Wake()

@@ -5,18 +5,20 @@ import (
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // redirectRuns moves on the runs that wait at a step which has been removed from one of
 // this node's flows. It is part of each poll.
-func (n *NodeJobs) redirectRuns(ctx context.Context, status store.QueueStatus) error {
+func (n *NodeJobs) redirectRuns(ctx context.Context, status views.QueueStatus) error {
 	flows := n.node.Flows()
 	for q := range status.FirstDue {
 		flow, hasFlow := flows.Find(q.Flow)
 		if !hasFlow || slices.Contains(flow.Steps, q.Step) {
 			continue
 		}
-		moved, err := n.node.Store.Redirect(ctx, flow, q.Step)
+		moved, err := runs.Redirect(ctx, n.node.Store, flow, q.Step)
 		if store.IsStoreFault(err) {
 			return err
 		}

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // checkRenames handles the runs that wait at a step which may be new, or may be an old one
 // renamed. It reports the question as a problem of the node until the configuration
 // answers it, and then lets those runs go on. It is part of each poll.
-func (n *NodeJobs) checkRenames(ctx context.Context, status store.QueueStatus) error {
+func (n *NodeJobs) checkRenames(ctx context.Context, status views.QueueStatus) error {
 	flows := n.node.Flows()
 	var questions []string
 	for _, q := range status.AwaitingAnswer {
@@ -19,7 +20,7 @@ func (n *NodeJobs) checkRenames(ctx context.Context, status store.QueueStatus) e
 		if question := flow.Earlier.Question(q.Step); question != "" {
 			questions = append(questions, fmt.Sprintf("flow %q: %s", q.Flow, question))
 		} else if flows.Has(q) {
-			if err := n.node.Store.ReleaseAnswered(ctx, q); err != nil {
+			if err := runs.ReleaseAnswered(ctx, n.node.Store, q); err != nil {
 				return err
 			}
 		}

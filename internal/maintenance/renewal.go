@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -21,10 +22,10 @@ func (n *NodeJobs) renewalJob() *Job {
 }
 
 // renew renews leases. If the row of one is damaged, it halves the list until that one fails alone.
-func (n *NodeJobs) renew(ctx context.Context, leases []store.Lease) error {
+func (n *NodeJobs) renew(ctx context.Context, leases []runs.Lease) error {
 	// The new term counts from before the request, so that it ends here before it does in the store.
 	askedAt := time.Now()
-	missed, err := n.node.Store.Renew(ctx, leases, timing.LeaseTerm)
+	missed, err := runs.Renew(ctx, n.node.Store, leases, timing.LeaseTerm)
 	if errors.Is(err, store.ErrBadData) && len(leases) > 1 {
 		half := len(leases) / 2
 		return errors.Join(n.renew(ctx, leases[:half]), n.renew(ctx, leases[half:]))
@@ -32,7 +33,7 @@ func (n *NodeJobs) renew(ctx context.Context, leases []store.Lease) error {
 	if err != nil {
 		return err
 	}
-	renewed := slices.DeleteFunc(slices.Clone(leases), func(l store.Lease) bool {
+	renewed := slices.DeleteFunc(slices.Clone(leases), func(l runs.Lease) bool {
 		return slices.Contains(missed.Locked, l)
 	})
 	n.node.Leases.SetExpiry(renewed, askedAt.Add(timing.LeaseTerm))

@@ -8,11 +8,17 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/stats"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // RecordTraffic adds what a node has seen to the counts of recent traffic.
-func (o Ops) RecordTraffic(ctx context.Context, t store.Traffic) error {
-	return o.store.RecordTraffic(ctx, t)
+func (o Ops) RecordTraffic(ctx context.Context, t stats.Report) error {
+	return stats.Record(ctx, o.store, t)
 }
 
 // maxBuckets is the most buckets that one request may ask for.
@@ -30,10 +36,10 @@ func (o Ops) Activity(ctx context.Context, r api.ActivityRequest) (api.Activity,
 		if a.Buckets, err = buckets(v, r.Width, r.Buckets); err != nil {
 			return a, err
 		}
-		if a.Overdue, err = v.CountExpectations(store.Overdue, api.MaxOverdue+1); err != nil {
+		if a.Overdue, err = expectations.Count(v, expectations.Overdue, api.MaxOverdue+1); err != nil {
 			return a, err
 		}
-		if a.UnseenChanges, err = changesIn(v, store.ChangeFinished); err != nil {
+		if a.UnseenChanges, err = changesIn(v, changes.Finished); err != nil {
 			return a, err
 		}
 		a.Secrets, err = secretUses(v)
@@ -48,33 +54,33 @@ func buckets(v store.View, width time.Duration, n int) ([]api.Bucket, error) {
 	for i := range all {
 		all[i].Start = start.Add(time.Duration(i) * width).UTC()
 	}
-	tallies, err := v.Tallies(since, start, width)
+	tallies, err := stats.Tallies(v, since, start, width)
 	for _, tally := range tallies {
-		addTally(&all[tally.Stretch], tally)
+		addTally(&all[tally.Interval], tally)
 	}
 	return all, err
 }
 
-func addTally(b *api.Bucket, tally store.Tally) {
+func addTally(b *api.Bucket, tally stats.Tally) {
 	switch tally.Kind {
-	case store.TallyEvents:
+	case stats.TallyEvents:
 		b.Events += tally.Count
-	case store.TallyDuplicates:
+	case stats.TallyDuplicates:
 		b.Duplicates += tally.Count
-	case store.TallyRejections, store.TallyBadSignatures:
+	case stats.TallyRejections, stats.TallyBadSignatures:
 		b.Rejections += tally.Count
-	case store.TallyFailures:
+	case stats.TallyFailures:
 		b.Failures += tally.Count
 	}
 }
 
 // SumUpBlocks writes the summaries that let a search skip most of a large store.
-func (o Ops) SumUpBlocks(ctx context.Context) error { return o.store.SumUpBlocks(ctx) }
+func (o Ops) SumUpBlocks(ctx context.Context) error { return events.SummarizeBlocks(ctx, o.store) }
 
 // Paces implements [api.Operations].
 func (o Ops) Paces(ctx context.Context) (api.PaceList, error) {
 	return read(ctx, o, func(v store.View) (api.PaceList, error) {
-		minutes, err := v.StepMinutes()
+		minutes, err := stats.StepMinutes(v)
 		paces := map[api.Scope]api.Pace{}
 		means := map[api.Scope][]time.Duration{}
 		for _, m := range minutes {
@@ -105,7 +111,7 @@ func (o Ops) Paces(ctx context.Context) (api.PaceList, error) {
 
 // Rejections implements [api.Operations].
 func (o Ops) Rejections(ctx context.Context) (api.RejectionList, error) {
-	rejections, err := read(ctx, o, store.View.Rejections)
+	rejections, err := read(ctx, o, stats.Rejections)
 	return api.RejectionList{Rejections: convertAll(rejections, rejectionOf)}, err
 }
 
@@ -114,17 +120,17 @@ func (o Ops) Incidents(ctx context.Context, r api.IncidentsRequest) (api.Inciden
 	if r.Since.IsZero() {
 		return api.Incidents{}, invalid("say since when to count")
 	}
-	found, err := read(ctx, o, func(v store.View) (store.Sample, error) {
+	found, err := read(ctx, o, func(v store.View) (views.Sample, error) {
 		switch r.Kind {
 		case api.DeadRuns:
-			return v.Died(r.Since, store.AlertSource)
+			return views.Died(v, r.Since, store.AlertSource)
 		case api.Conflicts:
-			return v.Conflicted(r.Since, store.AlertSource)
+			return views.Conflicted(v, r.Since, store.AlertSource)
 		case api.BadSignatures:
-			count, err := v.TallySince(store.TallyBadSignatures, r.Since)
-			return store.Sample{Count: count}, err
+			count, err := stats.TallySince(v, stats.TallyBadSignatures, r.Since)
+			return views.Sample{Count: count}, err
 		default:
-			return store.Sample{}, invalid("the kind must be dead_runs, conflicts or bad_signatures, not %.40q", r.Kind)
+			return views.Sample{}, invalid("the kind must be dead_runs, conflicts or bad_signatures, not %.40q", r.Kind)
 		}
 	})
 	return api.Incidents{Count: found.Count, Keys: found.Keys}, err
@@ -132,12 +138,12 @@ func (o Ops) Incidents(ctx context.Context, r api.IncidentsRequest) (api.Inciden
 
 // secretUses returns the use of each secret, but for those of sources that no node has any more.
 func secretUses(v store.View) ([]api.SecretUse, error) {
-	published, err := v.Published()
+	published, err := nodes.ReadPublished(v)
 	if err != nil {
 		return nil, err
 	}
 	sources := published.Sources()
-	uses, err := v.SecretUses()
-	uses = slices.DeleteFunc(uses, func(u store.SecretUse) bool { return !slices.Contains(sources, u.Source) })
+	uses, err := stats.SecretUses(v)
+	uses = slices.DeleteFunc(uses, func(u stats.SecretUse) bool { return !slices.Contains(sources, u.Source) })
 	return convertAll(uses, secretUseOf), err
 }

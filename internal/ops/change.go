@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
 )
 
 // maxListed is how many of its remaining runs a change lists.
@@ -68,7 +69,7 @@ func (o Ops) ConfirmChange(ctx context.Context, r api.ConfirmRequest) (api.Chang
 	if err := errors.Join(checkChangeID(r.ID), checkNotNegative(r.Wait)); err != nil {
 		return api.Change{}, err
 	}
-	if err := o.store.ConfirmChange(ctx, r.ID); err != nil {
+	if err := changes.Confirm(ctx, o.store, r.ID); err != nil {
 		return api.Change{}, err
 	}
 	working := ctx
@@ -77,7 +78,7 @@ func (o Ops) ConfirmChange(ctx context.Context, r api.ConfirmRequest) (api.Chang
 		working, cancel = context.WithTimeout(ctx, r.Wait)
 		defer cancel()
 	}
-	_, err := o.store.CarryOut(working, r.ID, nil)
+	_, err := changes.CarryOut(working, o.store, r.ID, nil)
 	if waitIsOver := working.Err() != nil && ctx.Err() == nil; err != nil && !waitIsOver {
 		return api.Change{}, explainNoChange(err)
 	}
@@ -93,7 +94,7 @@ func (o Ops) AbandonChange(ctx context.Context, r api.ChangeID) error {
 	if change.State != api.ChangeCounting && change.State != api.ChangeCounted {
 		return invalid("that %s has been confirmed, and cannot be abandoned", change.Verb)
 	}
-	return o.store.DropChange(ctx, r.ID)
+	return changes.Drop(ctx, o.store, r.ID)
 }
 
 // Change implements [api.Operations].
@@ -103,7 +104,7 @@ func (o Ops) Change(ctx context.Context, r api.ChangeID) (api.Change, error) {
 		return change, err
 	}
 	change.State = api.ChangeReported
-	return change, o.store.MarkChangeReported(ctx, r.ID)
+	return change, changes.MarkReported(ctx, o.store, r.ID)
 }
 
 func (o Ops) readChange(ctx context.Context, id string) (api.Change, error) {
@@ -111,7 +112,7 @@ func (o Ops) readChange(ctx context.Context, id string) (api.Change, error) {
 		return api.Change{}, err
 	}
 	return read(ctx, o, func(v store.View) (api.Change, error) {
-		stored, err := v.Change(id)
+		stored, err := changes.Find(v, id)
 		if err != nil {
 			return api.Change{}, explainNoChange(err)
 		}
@@ -119,7 +120,7 @@ func (o Ops) readChange(ctx context.Context, id string) (api.Change, error) {
 		if err != nil {
 			return api.Change{}, err
 		}
-		listed, err := v.ListedRuns(id, maxListed)
+		listed, err := changes.ListedRuns(v, id, maxListed)
 		change := changeOf(stored, request.Filter)
 		change.Listed = convertAll(listed, listedRunOf)
 		return change, err
@@ -127,22 +128,22 @@ func (o Ops) readChange(ctx context.Context, id string) (api.Change, error) {
 }
 
 func checkChangeID(id string) error {
-	if !store.IsChangeID(id) {
+	if !changes.IsID(id) {
 		return invalid("%.32q is not the id of a change", id)
 	}
 	return nil
 }
 
 func explainNoChange(err error) error {
-	if errors.Is(err, store.ErrNoChange) {
+	if errors.Is(err, changes.ErrNotFound) {
 		return notFound("%v", err)
 	}
 	return err
 }
 
 // changesIn returns the confirmed changes that nobody has seen finish, and that are in a state.
-func changesIn(v store.View, state store.ChangeState) ([]api.Report, error) {
-	changes, err := v.UnreportedChanges()
+func changesIn(v store.View, state changes.State) ([]api.Report, error) {
+	changes, err := changes.Unreported(v)
 	reports := []api.Report{}
 	for _, c := range changes {
 		if c.State == state {

@@ -7,6 +7,15 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/polls"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/stats"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // convertAll converts a list. The result is never nil, so that its JSON is [] and not null.
@@ -28,7 +37,7 @@ func orEmpty[T any](list []T) []T {
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
-func eventOf(e store.EventSummary) api.Event {
+func eventOf(e views.EventSummary) api.Event {
 	return api.Event{
 		Source:         e.Source,
 		Key:            e.Key,
@@ -44,7 +53,7 @@ func eventOf(e store.EventSummary) api.Event {
 	}
 }
 
-func runOf(r store.RunSummary) api.Run {
+func runOf(r views.RunSummary) api.Run {
 	run := api.Run{
 		Flow:       r.Flow,
 		Step:       r.Step,
@@ -63,11 +72,11 @@ func runOf(r store.RunSummary) api.Run {
 	return run
 }
 
-func conflictOf(c store.ConflictSummary) api.Conflict {
+func conflictOf(c views.ConflictSummary) api.Conflict {
 	return api.Conflict{Type: c.Type, ReceivedAt: c.ReceivedAt, Deliveries: c.Deliveries}
 }
 
-func detailOf(d *store.EventDetail) *api.EventDetail {
+func detailOf(d *views.EventDetail) *api.EventDetail {
 	detail := &api.EventDetail{
 		Event:       eventOf(d.EventSummary),
 		HasBody:     d.HasBody,
@@ -82,7 +91,7 @@ func detailOf(d *store.EventDetail) *api.EventDetail {
 	return detail
 }
 
-func attemptOf(a store.AttemptSummary) api.Attempt {
+func attemptOf(a views.AttemptSummary) api.Attempt {
 	return api.Attempt{
 		Flow:       a.Flow,
 		Step:       a.Step,
@@ -95,7 +104,7 @@ func attemptOf(a store.AttemptSummary) api.Attempt {
 	}
 }
 
-func pastChangeOf(c store.PastChange) api.PastChange {
+func pastChangeOf(c changes.PastChange) api.PastChange {
 	return api.PastChange{
 		Flow:    c.Flow,
 		Change:  c.Change,
@@ -108,9 +117,9 @@ func pastChangeOf(c store.PastChange) api.PastChange {
 
 func eventNameOf(r store.Ref) api.EventName { return api.EventName{Source: r.Source, Key: r.Key} }
 
-func jobOf(j store.Job) api.Job { return api.Job{Source: j.Source, ID: j.ID} }
+func jobOf(j expectations.Job) api.Job { return api.Job{Source: j.Source, ID: j.ID} }
 
-func expectationOf(x store.Expectation) api.Expectation {
+func expectationOf(x expectations.Expectation) api.Expectation {
 	return api.Expectation{
 		Job:       jobOf(x.Job),
 		State:     api.ExpectationState(x.State),
@@ -123,11 +132,11 @@ func expectationOf(x store.Expectation) api.Expectation {
 	}
 }
 
-func reportOf(c store.Change) api.Report {
+func reportOf(c changes.Change) api.Report {
 	return api.Report{ID: c.ID, Verb: api.Verb(c.Verb), Runs: c.Changed, PassedOver: c.PassedOver, Left: c.Left}
 }
 
-func changeOf(c store.Change, f api.Filter) api.Change {
+func changeOf(c changes.Change, f api.Filter) api.Change {
 	return api.Change{
 		Report:    reportOf(c),
 		State:     api.ChangeState(c.State),
@@ -137,7 +146,7 @@ func changeOf(c store.Change, f api.Filter) api.Change {
 	}
 }
 
-func listedRunOf(r store.ListedRun) api.ListedRun {
+func listedRunOf(r changes.ListedRun) api.ListedRun {
 	return api.ListedRun{Source: r.Source, Key: r.Key, Flow: r.Flow, State: api.State(r.State)}
 }
 
@@ -145,11 +154,11 @@ func scopeOf(q store.Queue) api.Scope { return api.Scope{Flow: q.Flow, Step: q.S
 
 func queueOf(s api.Scope) store.Queue { return store.Queue{Flow: s.Flow, Step: s.Step} }
 
-func pauseOf(p store.Pause) api.Pause {
+func pauseOf(p runs.Pause) api.Pause {
 	return api.Pause{Scope: scopeOf(p.Queue), Since: p.Since, Reason: p.Reason}
 }
 
-func stepOf(q store.Queue, c store.StepCount) api.Step {
+func stepOf(q store.Queue, c views.StepCount) api.Step {
 	return api.Step{
 		Scope:        scopeOf(q),
 		Waiting:      c.Waiting,
@@ -161,7 +170,7 @@ func stepOf(q store.Queue, c store.StepCount) api.Step {
 	}
 }
 
-func reconcilePassOf(r store.PollReport) api.ReconcilePass {
+func reconcilePassOf(r polls.Report) api.ReconcilePass {
 	return api.ReconcilePass{
 		Source:     r.Source,
 		At:         r.At,
@@ -174,15 +183,15 @@ func reconcilePassOf(r store.PollReport) api.ReconcilePass {
 	}
 }
 
-func stuckGroupOf(g store.StuckGroup) api.StuckGroup {
+func stuckGroupOf(g views.StuckGroup) api.StuckGroup {
 	return api.StuckGroup{Flow: g.Flow, Group: g.Group, Source: g.Source, Key: g.Key, Held: g.Held}
 }
 
-func secretUseOf(u store.SecretUse) api.SecretUse {
+func secretUseOf(u stats.SecretUse) api.SecretUse {
 	return api.SecretUse{Source: u.Source, Position: u.Position, MatchedAt: u.MatchedAt}
 }
 
-func problemOf(p store.Problem) api.Problem {
+func problemOf(p views.Problem) api.Problem {
 	return api.Problem{
 		ID:     p.ID,
 		Scope:  scopeOf(p.Queue),
@@ -195,15 +204,15 @@ func problemOf(p store.Problem) api.Problem {
 	}
 }
 
-func rejectionOf(r store.Rejection) api.Rejection {
+func rejectionOf(r stats.Rejection) api.Rejection {
 	return api.Rejection{At: r.At, Source: r.Source, Status: r.Status, Cause: r.Cause, Sender: r.Sender, Count: r.Count}
 }
 
-func flawOf(f store.Flaw) api.Flaw {
+func flawOf(f upkeep.Flaw) api.Flaw {
 	return api.Flaw{Kind: api.FlawKind(f.Kind), Source: f.Source, Key: f.Key, Detail: f.Detail}
 }
 
-func flowOf(f store.Flow, published store.Published) api.Flow {
+func flowOf(f routing.Flow, published nodes.Published) api.Flow {
 	flow := api.Flow{
 		Name:       f.Name,
 		Sources:    f.Sources(),

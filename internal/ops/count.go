@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
 )
 
 // CountChange implements [api.Operations].
@@ -39,7 +40,7 @@ func (o Ops) CountChange(ctx context.Context, r api.CountRequest) (api.Change, e
 	if err != nil {
 		return api.Change{}, invalid("%v", err)
 	}
-	id, isNew, err := o.store.OpenNamedChange(ctx, cmp.Or(r.Name, rand.Text()), store.Verb(r.Verb), string(text), p.flow)
+	id, isNew, err := changes.OpenNamed(ctx, o.store, cmp.Or(r.Name, rand.Text()), changes.Verb(r.Verb), string(text), p.flow)
 	if err == nil && isNew {
 		err = waitAtMost(ctx, r.Wait, func(ctx context.Context) error { return o.count(ctx, id, p) })
 	}
@@ -52,14 +53,14 @@ func (o Ops) CountChange(ctx context.Context, r api.CountRequest) (api.Change, e
 // count stores the runs of a plan as those of a change. If it fails, the change is forgotten.
 func (o Ops) count(ctx context.Context, id string, p *plan) error {
 	err := p.eachPage(ctx, o, func(targets []target) error {
-		runs := convertAll(targets, func(t target) store.CountedRun { return t.counted })
-		return o.store.CountRuns(ctx, id, runs, p.passedOver)
+		runs := convertAll(targets, func(t target) changes.CountedRun { return t.counted })
+		return changes.AddRuns(ctx, o.store, id, runs, p.passedOver)
 	})
 	if err != nil {
-		_ = o.store.DropChange(ctx, id) // If this fails too, the change is forgotten in a day.
+		_ = changes.Drop(ctx, o.store, id) // If this fails too, the change is forgotten in a day.
 		return err
 	}
-	return o.store.EndCount(ctx, id)
+	return changes.EndCount(ctx, o.store, id)
 }
 
 // waitAtMost runs work, and leaves it running in the background if it takes longer than a limit. Zero is no limit.
@@ -102,9 +103,9 @@ func parseStoredRequest(text string) (r storedRequest, err error) {
 
 // interruptedReplay returns the id of the replay that r repeats, if there is one whose end nobody has seen.
 func (r storedRequest) interruptedReplay(v store.View) (id string, err error) {
-	changes, err := v.UnreportedChanges()
-	for _, c := range changes {
-		if earlier, err := parseStoredRequest(c.Request); err == nil && c.Verb == store.Replay && r.repeats(earlier) {
+	unreported, err := changes.Unreported(v)
+	for _, c := range unreported {
+		if earlier, err := parseStoredRequest(c.Request); err == nil && c.Verb == changes.Replay && r.repeats(earlier) {
 			return c.ID, nil
 		}
 	}

@@ -10,6 +10,9 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 // Erase implements [api.Operations].
@@ -40,15 +43,15 @@ func (o Ops) Erase(ctx context.Context, r api.EraseRequest) (api.EraseReport, er
 func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err error) {
 	report.Files = []string{}
 	defer sortFiles(&report)
-	erase := func(events []store.Ref, jobs []store.Job) error {
-		erased, err := o.store.Erase(ctx, events, jobs, func(outputs []store.Outputs) { addFiles(&report, outputs) })
+	erase := func(events []store.Ref, jobs []expectations.Job) error {
+		erased, err := upkeep.Erase(ctx, o.store, events, jobs, func(outputs []store.Outputs) { addFiles(&report, outputs) })
 		report.Events += erased.Events
 		report.Expectations += erased.Expectations
 		report.SkippedRuns += erased.SkippedRuns
 		return err
 	}
 
-	if err := o.store.ForgetRequests(ctx, e.isMentionedIn); err != nil {
+	if err := changes.ForgetRequests(ctx, o.store, e.isMentionedIn); err != nil {
 		return report, err
 	}
 	if err := erase(e.events, e.expectations); err != nil {
@@ -62,7 +65,7 @@ func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err
 	if err := erase(e.events[planned:], nil); err != nil {
 		return report, err
 	}
-	if err := o.store.Scrub(ctx); err != nil {
+	if err := upkeep.Scrub(ctx, o.store); err != nil {
 		return report, fmt.Errorf("the rows are erased, but their bytes may remain until erase is run again: %w", err)
 	}
 	return report, nil

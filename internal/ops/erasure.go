@@ -13,21 +13,24 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // An erasure is what a filter has selected to be erased.
 type erasure struct {
 	events       []store.Ref
-	expectations []store.Job
+	expectations []expectations.Job
 	// report holds the runs that would be skipped, the files that were saved, and the selection.
 	report api.EraseReport
 	newest time.Time // When the newest of the selected events and expectations was stored.
 
-	statuses       map[string]store.Statuses // By source, for those that have an event for each status of a job.
+	statuses       map[string]expectations.Statuses // By source, for those that have an event for each status of a job.
 	hasEvent       map[int64]bool
-	hasExpectation map[store.Job]bool
-	jobs           map[store.Job]bool // The jobs whose job.overdue events are erased too.
-	labels         map[string]bool    // The values of all their labels.
+	hasExpectation map[expectations.Job]bool
+	jobs           map[expectations.Job]bool // The jobs whose job.overdue events are erased too.
+	labels         map[string]bool           // The values of all their labels.
 }
 
 // findErasure finds the events that f selects, the expectations of those and of jobs that have no event yet,
@@ -39,16 +42,16 @@ func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*
 	if len(filtersBesides(f, "limit")) == 0 {
 		return nil, invalid("name the keys to erase, or give a filter, such as a label")
 	}
-	published, err := o.store.Published(ctx)
+	published, err := nodes.LoadPublished(ctx, o.store)
 	if err != nil {
 		return nil, err
 	}
 	e := &erasure{
 		report:         api.EraseReport{DryRun: true, Files: []string{}},
-		statuses:       map[string]store.Statuses{},
+		statuses:       map[string]expectations.Statuses{},
 		hasEvent:       map[int64]bool{},
-		hasExpectation: map[store.Job]bool{},
-		jobs:           map[store.Job]bool{},
+		hasExpectation: map[expectations.Job]bool{},
+		jobs:           map[expectations.Job]bool{},
 		labels:         map[string]bool{},
 	}
 	for _, node := range slices.Backward(published.Nodes) {
@@ -141,11 +144,11 @@ func (e *erasure) addKey(v store.View, source, key string) error {
 	if err != nil {
 		return err
 	}
-	jobs, err := v.ExpectedAs(event.TypedKey(key))
+	jobs, err := expectations.JobsWithID(v, event.TypedKey(key))
 	if err != nil {
 		return err
 	}
-	jobs = slices.DeleteFunc(jobs, func(job store.Job) bool { return source != "" && job.Source != source })
+	jobs = slices.DeleteFunc(jobs, func(job expectations.Job) bool { return source != "" && job.Source != source })
 
 	var ids []int64
 	var holders []string
@@ -164,22 +167,22 @@ func (e *erasure) addKey(v store.View, source, key string) error {
 		return inSeveralSources(key, holders)
 	}
 	for _, job := range jobs {
-		x, err := v.Expectation(job)
+		x, err := expectations.OfJob(v, job)
 		if err != nil {
 			return err
 		}
 		e.addExpectation(x)
 	}
-	found, err := v.Events(store.NewestFirst(ids))
+	found, err := views.Events(v, views.NewestFirst(ids))
 	if err != nil {
 		return err
 	}
-	return e.addEvents(v, found, func(store.View, store.EventSummary) (bool, error) { return true, nil })
+	return e.addEvents(v, found, func(store.View, views.EventSummary) (bool, error) { return true, nil })
 }
 
 // addSelected adds the events that f selects and, unless it asks for what only an event has, the expectations.
 func (e *erasure) addSelected(ctx context.Context, o Ops, f api.Filter) error {
-	err := e.addEach(ctx, o, f, func(_ store.View, found store.EventSummary) (bool, error) {
+	err := e.addEach(ctx, o, f, func(_ store.View, found views.EventSummary) (bool, error) {
 		isBare := !found.ErasedAt.IsZero() && len(found.Labels) == 0
 		return !isBare && (f.Limit == 0 || len(e.events) < f.Limit), nil
 	})
@@ -206,20 +209,20 @@ func (e *erasure) addOverdueAlerts(ctx context.Context, o Ops) error {
 	if len(e.jobs) == 0 {
 		return nil
 	}
-	alerts := api.Filter{Source: store.AlertSource, Type: store.OverdueType}
-	return e.addEach(ctx, o, alerts, func(v store.View, alert store.EventSummary) (bool, error) {
+	alerts := api.Filter{Source: store.AlertSource, Type: expectations.OverdueType}
+	return e.addEach(ctx, o, alerts, func(v store.View, alert views.EventSummary) (bool, error) {
 		job, err := overdueJob(v, alert)
 		return e.jobs[job], err
 	})
 }
 
 // overdueJob returns the job that a job.overdue event is about. Its key says so, unless that was too long.
-func overdueJob(v store.View, alert store.EventSummary) (job store.Job, err error) {
-	if about, ok := strings.CutPrefix(alert.Key, store.OverdueType+"@"); ok {
+func overdueJob(v store.View, alert views.EventSummary) (job expectations.Job, err error) {
+	if about, ok := strings.CutPrefix(alert.Key, expectations.OverdueType+"@"); ok {
 		job.Source, job.ID, _ = strings.Cut(about[:max(0, strings.LastIndex(about, "@"))], "/")
 		return job, nil
 	}
-	stored, hasBody, err := v.Event(alert.ID)
+	stored, hasBody, err := views.Event(v, alert.ID)
 	if hasBody {
 		err = json.Unmarshal(stored.Body, &job)
 	}
@@ -227,20 +230,20 @@ func overdueJob(v store.View, alert store.EventSummary) (job store.Job, err erro
 }
 
 // An eventTest reports whether an event is to be erased.
-type eventTest func(store.View, store.EventSummary) (bool, error)
+type eventTest func(store.View, views.EventSummary) (bool, error)
 
 // addEach adds those of the events of f that are wanted, a page to a transaction.
 func (e *erasure) addEach(ctx context.Context, o Ops, f api.Filter, wanted eventTest) error {
 	s, err := read(ctx, o, func(v store.View) (selection, error) { return resolve(v, f) })
 	for pages := s.pager(); err == nil && pages.hasMore(); {
-		err = pages.next(ctx, o, func(v store.View, found []store.EventSummary) error {
+		err = pages.next(ctx, o, func(v store.View, found []views.EventSummary) error {
 			return e.addEvents(v, found, wanted)
 		})
 	}
 	return err
 }
 
-func (e *erasure) addEvents(v store.View, found []store.EventSummary, wanted eventTest) error {
+func (e *erasure) addEvents(v store.View, found []views.EventSummary, wanted eventTest) error {
 	first := len(e.events)
 	for _, one := range found {
 		isWanted, err := wanted(v, one)
@@ -254,17 +257,17 @@ func (e *erasure) addEvents(v store.View, found []store.EventSummary, wanted eve
 	if len(e.events) == first {
 		return nil
 	}
-	outputs, err := v.OutputsOf(e.events[first:])
+	outputs, err := views.OutputsOf(v, e.events[first:])
 	addFiles(&e.report, outputs)
 	return err
 }
 
-func (e *erasure) addEvent(v store.View, found store.EventSummary) error {
+func (e *erasure) addEvent(v store.View, found views.EventSummary) error {
 	name := store.Name{Source: found.Source, Key: found.Key}
 	e.hasEvent[found.ID] = true
 	e.events = append(e.events, store.Ref{ID: found.ID, Name: name})
 	e.note(found.Labels, found.ReceivedAt)
-	job := store.Job{Source: found.Source, ID: found.Key}
+	job := expectations.Job{Source: found.Source, ID: found.Key}
 	if len(e.statuses[job.Source]) > 0 {
 		job.ID, _, _ = strings.Cut(job.ID, ":")
 	}
@@ -274,12 +277,12 @@ func (e *erasure) addEvent(v store.View, found store.EventSummary) error {
 			e.report.SkippedRuns++
 		}
 	}
-	x, err := v.ExpectationOf(name)
+	x, err := expectations.OfEvent(v, name)
 	e.addExpectation(x)
 	return err
 }
 
-func (e *erasure) addExpectation(x *store.Expectation) {
+func (e *erasure) addExpectation(x *expectations.Expectation) {
 	if x == nil || e.hasExpectation[x.Job] {
 		return
 	}

@@ -10,6 +10,12 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // Event implements [api.Operations].
@@ -25,7 +31,7 @@ func (o Ops) Event(ctx context.Context, r api.EventRequest) (*api.EventDetail, e
 		if err != nil {
 			return nil, err
 		}
-		d, err := v.Detail(id)
+		d, err := views.Detail(v, id)
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +46,7 @@ func lookUpJob(v store.View, source, key string) (int64, error) {
 		return id, noEvent
 	}
 	job, err := findExpected(v, api.Job{Source: source, ID: key})
-	if errors.Is(err, api.ErrNotFound) || err == nil && job.State != store.Met {
+	if errors.Is(err, api.ErrNotFound) || err == nil && job.State != expectations.Met {
 		return 0, noEvent
 	}
 	return job.Event, err
@@ -53,7 +59,7 @@ func (o Ops) Stored(ctx context.Context, source, key string) (store.Event, error
 		if err != nil {
 			return store.Event{}, err
 		}
-		e, hasBody, err := v.Event(id)
+		e, hasBody, err := views.Event(v, id)
 		if err == nil && !hasBody {
 			err = notFound("%.200q has no body: it was imported or erased, or retention has removed it", key)
 		}
@@ -72,7 +78,7 @@ func (o Ops) Body(ctx context.Context, r api.BodyRequest) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		body, found, err := v.ConflictBody(id, *r.Conflict)
+		body, found, err := views.ConflictBody(v, id, *r.Conflict)
 		if err == nil && !found {
 			err = notFound("%.200q has no body of a conflict of type %.200q", r.Key, *r.Conflict)
 		}
@@ -92,27 +98,27 @@ func (o Ops) Story(ctx context.Context, r api.StoryRequest) (api.Story, error) {
 }
 
 func storyOf(v store.View, id int64) (s api.Story, err error) {
-	detail, err := v.Detail(id)
+	detail, err := views.Detail(v, id)
 	if err != nil {
 		return s, err
 	}
-	stored, hasBody, err := v.Event(id)
+	stored, hasBody, err := views.Event(v, id)
 	if err != nil {
 		return s, err
 	}
-	history, err := v.History(id)
+	history, err := changes.History(v, id)
 	if err != nil {
 		return s, err
 	}
-	conflictBodies, err := v.ConflictsWithBodies(id)
+	conflictBodies, err := views.ConflictsWithBodies(v, id)
 	if err != nil {
 		return s, err
 	}
-	pauses, err := v.Pauses()
+	pauses, err := runs.ReadPauses(v)
 	if err != nil {
 		return s, err
 	}
-	published, err := v.Published()
+	published, err := nodes.ReadPublished(v)
 	if err != nil {
 		return s, err
 	}
@@ -144,7 +150,7 @@ func (o Ops) Received(ctx context.Context, r api.ReceivedRequest) (api.Received,
 		return api.Received{}, invalid("name a source, and from 1 to %d keys", pageSize)
 	}
 	return read(ctx, o, func(v store.View) (api.Received, error) {
-		times, err := v.ReceivedAt(safetext.Storable(r.Source), convertAll(r.Keys, event.TypedKey)...)
+		times, err := events.ReceivedAt(v, safetext.Storable(r.Source), convertAll(r.Keys, event.TypedKey)...)
 		return api.Received{At: times}, err
 	})
 }

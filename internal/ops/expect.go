@@ -12,6 +12,8 @@ import (
 	"github.com/hookonce/hookonce/internal/expect"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 )
 
 // Expect implements [api.Operations].
@@ -46,7 +48,7 @@ func (o Ops) Withdraw(ctx context.Context, job api.Job) (err error) {
 			return err
 		}
 	}
-	found, err := o.store.Withdraw(ctx, store.Job{Source: safetext.Storable(job.Source), ID: event.Key(job.ID)})
+	found, err := expectations.Withdraw(ctx, o.store, expectations.Job{Source: safetext.Storable(job.Source), ID: event.Key(job.ID)})
 	if err == nil && !found {
 		return notExpected(job)
 	}
@@ -55,17 +57,17 @@ func (o Ops) Withdraw(ctx context.Context, job api.Job) (err error) {
 
 // Expectation implements [api.Operations].
 func (o Ops) Expectation(ctx context.Context, job api.Job) (api.Expectation, error) {
-	found, err := read(ctx, o, func(v store.View) (store.ExpectedJob, error) { return findExpected(v, job) })
+	found, err := read(ctx, o, func(v store.View) (expectations.ExpectedJob, error) { return findExpected(v, job) })
 	return expectationOf(found.Expectation), err
 }
 
 // findExpected returns the one expectation with a job's id, in its source or, if that is empty, in any.
-func findExpected(v store.View, job api.Job) (none store.ExpectedJob, err error) {
+func findExpected(v store.View, job api.Job) (none expectations.ExpectedJob, err error) {
 	if job.ID == "" {
 		return none, errNoKey
 	}
-	found, err := v.ExpectedJobs(event.Key(job.ID))
-	found = slices.DeleteFunc(found, func(x store.ExpectedJob) bool { return job.Source != "" && x.Source != job.Source })
+	found, err := expectations.WithID(v, event.Key(job.ID))
+	found = slices.DeleteFunc(found, func(x expectations.ExpectedJob) bool { return job.Source != "" && x.Source != job.Source })
 	switch {
 	case err != nil:
 		return none, err
@@ -85,11 +87,11 @@ func notExpected(job api.Job) error {
 }
 
 // expectableSource returns the named source or, for an empty name, the only one.
-func (o Ops) expectableSource(ctx context.Context, name string) (string, store.Statuses, error) {
-	sources := store.Sources{}
+func (o Ops) expectableSource(ctx context.Context, name string) (string, expectations.Statuses, error) {
+	sources := expectations.Sources{}
 	own := o.ownSources()
 	if _, isOwn := own[name]; !isOwn {
-		published, err := o.store.Published(ctx)
+		published, err := nodes.LoadPublished(ctx, o.store)
 		if err != nil {
 			return "", nil, err
 		}

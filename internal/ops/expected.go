@@ -13,6 +13,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // expectationsPage is smaller than a page of events, as each may have a large context.
@@ -24,7 +25,7 @@ func (o Ops) Expectations(ctx context.Context, r api.ListRequest) (api.Expectati
 	return api.ExpectationPage{Expectations: convertAll(page, expectationOf), NextCursor: next}, err
 }
 
-func (o Ops) expectationPage(ctx context.Context, r api.ListRequest) (page []store.Expectation, next string, _ error) {
+func (o Ops) expectationPage(ctx context.Context, r api.ListRequest) (page []expectations.Expectation, next string, _ error) {
 	if err := checkExpectationFilter(r.Filter); err != nil {
 		return nil, "", err
 	}
@@ -33,14 +34,14 @@ func (o Ops) expectationPage(ctx context.Context, r api.ListRequest) (page []sto
 		return nil, "", err
 	}
 	size := min(cmp.Or(r.Limit, expectationsPage), expectationsPage)
-	page, err = read(ctx, o, func(v store.View) ([]store.Expectation, error) {
+	page, err = read(ctx, o, func(v store.View) ([]expectations.Expectation, error) {
 		s, err := expectationSearch(v, r.Filter)
 		if err != nil {
 			return nil, err
 		}
 		s.After = after
 		s.Limit = size + 1 // One more shows whether there is another page.
-		return v.Expectations(s)
+		return expectations.List(v, s)
 	})
 	if len(page) > size {
 		return page[:size], expectationCursor(page[size-1]), err
@@ -64,9 +65,9 @@ func checkExpectationFilter(f api.Filter) error {
 
 // expectationSearch reads f.Search as an id, as a label's name=value, or as a label's value,
 // whichever finds something first.
-func expectationSearch(v store.View, f api.Filter) (store.ExpectationSearch, error) {
-	s := store.ExpectationSearch{
-		Source: safetext.Storable(f.Source), State: store.ExpectationState(f.State), Labels: map[string]string{}, Limit: 1,
+func expectationSearch(v store.View, f api.Filter) (expectations.Filter, error) {
+	s := expectations.Filter{
+		Source: safetext.Storable(f.Source), State: expectations.State(f.State), Labels: map[string]string{}, Limit: 1,
 	}
 	for name, value := range f.Labels {
 		s.Labels[safetext.Storable(name)] = safetext.Storable(value)
@@ -77,7 +78,7 @@ func expectationSearch(v store.View, f api.Filter) (store.ExpectationSearch, err
 	}
 	byID := s
 	byID.ID = text
-	meanings := []store.ExpectationSearch{byID}
+	meanings := []expectations.Filter{byID}
 	if name, value, ok := strings.Cut(text, "="); ok {
 		byLabel := s
 		byLabel.Labels = maps.Clone(s.Labels)
@@ -85,7 +86,7 @@ func expectationSearch(v store.View, f api.Filter) (store.ExpectationSearch, err
 		meanings = append(meanings, byLabel)
 	}
 	for _, meaning := range meanings {
-		if found, err := v.Expectations(meaning); err != nil || len(found) > 0 {
+		if found, err := expectations.List(v, meaning); err != nil || len(found) > 0 {
 			return meaning, err
 		}
 	}
@@ -93,12 +94,12 @@ func expectationSearch(v store.View, f api.Filter) (store.ExpectationSearch, err
 	return s, nil
 }
 
-func expectationCursor(last store.Expectation) string {
+func expectationCursor(last expectations.Expectation) string {
 	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d/%s/%s",
 		last.CreatedAt.UnixMicro(), last.Source, last.ID))
 }
 
-func parseExpectationCursor(cursor string) (*store.Expectation, error) {
+func parseExpectationCursor(cursor string) (*expectations.Expectation, error) {
 	if cursor == "" {
 		return nil, nil
 	}
@@ -108,5 +109,5 @@ func parseExpectationCursor(cursor string) (*store.Expectation, error) {
 	if err != nil || len(parts) != 3 {
 		return nil, notACursor(cursor)
 	}
-	return &store.Expectation{Job: store.Job{Source: parts[1], ID: parts[2]}, CreatedAt: time.UnixMicro(micros)}, nil
+	return &expectations.Expectation{Job: expectations.Job{Source: parts[1], ID: parts[2]}, CreatedAt: time.UnixMicro(micros)}, nil
 }

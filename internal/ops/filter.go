@@ -9,6 +9,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/views"
 	"github.com/hookonce/hookonce/internal/wire"
 )
 
@@ -49,7 +50,7 @@ func runStates(f api.Filter) []store.State {
 }
 
 // selectsRun reports whether r is one of the runs by which f selects events.
-func selectsRun(f api.Filter, r store.RunSummary) bool {
+func selectsRun(f api.Filter, r views.RunSummary) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
 	states := runStates(f)
 	return is(f.Flow, r.Flow) && is(f.Step, r.Step) && is(f.Problem, r.Problem) &&
@@ -67,7 +68,7 @@ func resolve(v store.View, f api.Filter) (s selection, err error) {
 		return s, invalid("there is no state %.32q; the states are %q", f.State, api.States())
 	}
 	s.match = f.Match
-	s.search = store.Search{
+	s.search = views.Search{
 		Source:      f.Source,
 		Type:        f.Type,
 		Labels:      f.Labels,
@@ -107,7 +108,7 @@ func namedIDs(v store.View, f api.Filter) (ids []int64, err error) {
 		}
 		ids = append(ids, id)
 	}
-	return store.NewestFirst(ids), nil
+	return views.NewestFirst(ids), nil
 }
 
 // labelInWords matches the ways in which people write a label: order=17, ?order=17, order: 17 and order 17.
@@ -115,7 +116,7 @@ var labelInWords = regexp.MustCompile(`^[?&]?([^=:\s]+)\s*[=:\s]\s*(.*)$`)
 
 // withSearchText narrows s to the events that have text as a label's value, as a label's
 // name and value, or as their key. It finds the events of all three readings.
-func withSearchText(v store.View, s store.Search, text string) (store.Search, error) {
+func withSearchText(v store.View, s views.Search, text string) (views.Search, error) {
 	byLabel := s
 	byLabel.LabelValues = append([]string{text}, s.LabelValues...)
 
@@ -140,7 +141,7 @@ func withSearchText(v store.View, s store.Search, text string) (store.Search, er
 	if byKey.IDs == nil {
 		return byLabel, err
 	}
-	byKey.IDs = store.NewestFirst(byKey.IDs)
+	byKey.IDs = views.NewestFirst(byKey.IDs)
 	byKey.Or = &byLabel
 	return byKey, err
 }

@@ -7,22 +7,22 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
 // An Inbox is what the operations need of the inbox that offers them.
 type Inbox struct {
 	// Publish accepts an application's event, and reports whether its key was new.
 	Publish func(context.Context, api.PublishRequest) (fresh bool, err error)
-	// Flows returns the inbox's flows, which it may not have announced.
-	Flows func() store.Flows
 	// Sources returns those of its sources whose jobs can be expected.
-	Sources func() store.Sources
-	// Stopped returns a channel that is closed when the inbox stops running, which ends its waits.
-	Stopped func() <-chan struct{}
+	Sources func() expectations.Sources
 }
 
 // ForInbox returns the operations of an inbox on s.
-func ForInbox(s *store.Store, inbox Inbox) Ops { return Ops{store: s, inbox: &inbox} }
+func ForInbox(s *store.Store, waiters *waits.Waiters, inbox Inbox) Ops {
+	return Ops{store: s, waiters: waiters, inbox: &inbox}
+}
 
 // Publish implements [api.Operations].
 func (o Ops) Publish(ctx context.Context, r api.PublishRequest) (api.Published, error) {
@@ -47,7 +47,7 @@ func (o Ops) Publish(ctx context.Context, r api.PublishRequest) (api.Published, 
 }
 
 // ownSources returns the sources of the inbox, if these are an inbox's operations.
-func (o Ops) ownSources() store.Sources {
+func (o Ops) ownSources() expectations.Sources {
 	if o.inbox == nil {
 		return nil
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // Events implements [api.Operations].
@@ -24,7 +26,7 @@ func (o Ops) Events(ctx context.Context, r api.ListRequest) (api.EventPage, erro
 		if err != nil {
 			return page, err
 		}
-		span, err := v.SpanBefore(s.search, before)
+		span, err := views.SpanBefore(v, s.search, before)
 		if err != nil {
 			return page, err
 		}
@@ -37,7 +39,7 @@ func (o Ops) Events(ctx context.Context, r api.ListRequest) (api.EventPage, erro
 				return page, err
 			}
 		}
-		events, err := v.Events(ids)
+		events, err := views.Events(v, ids)
 		page.Events = convertAll(events, eventOf)
 		return page, err
 	})
@@ -48,7 +50,7 @@ func (o Ops) Events(ctx context.Context, r api.ListRequest) (api.EventPage, erro
 // After a restore or a failover, the same id may belong to another event. So a cursor holds
 // the id of an event together with a hash of its source, its key and its time of arrival.
 func cursorAt(v store.View, id int64) (string, error) {
-	e, found, err := v.FirstEventFrom(id)
+	e, found, err := events.FirstFrom(v, id)
 	if !found {
 		return "", err
 	}

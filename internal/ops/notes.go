@@ -8,11 +8,14 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/stats"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
 // notes returns what is wrong with the store or its nodes, and has no other place in the status.
-func notes(v store.View, published store.Published) ([]string, error) {
+func notes(v store.View, published nodes.Published) ([]string, error) {
 	all := []string{}
 	problem, err := v.WriteProblem()
 	if err != nil {
@@ -30,7 +33,7 @@ func notes(v store.View, published store.Published) ([]string, error) {
 	}
 	all = append(all, differences(published)...)
 
-	keyless, err := v.TallySince(store.TallyKeyless, v.Now().Add(-7*24*time.Hour))
+	keyless, err := stats.TallySince(v, stats.TallyKeyless, v.Now().Add(-7*24*time.Hour))
 	if keyless > 0 {
 		all = append(all, "in the last week "+units.Count(keyless, "event")+" had no key and started no flow; "+
 			"name their type in a flow's events, without a *, or, if the source is not reconciled, "+
@@ -40,10 +43,10 @@ func notes(v store.View, published store.Published) ([]string, error) {
 }
 
 // differences says in which flows the running nodes differ, as they do during a rolling change.
-func differences(published store.Published) []string {
+func differences(published nodes.Published) []string {
 	var all []string
 	for _, flow := range published.Flows() {
-		var versions []store.Flow
+		var versions []routing.Flow
 		for _, n := range published.Running() {
 			if f, ok := n.Flows.Find(flow.Name); ok {
 				versions = append(versions, f)
@@ -53,7 +56,7 @@ func differences(published store.Published) []string {
 			all = append(all, fmt.Sprintf("the nodes differ: only %d of %d have flow %s, and its runs wait for them",
 				len(versions), published.Live, flow.Name))
 		}
-		other := slices.IndexFunc(versions, func(f store.Flow) bool { return !reflect.DeepEqual(f, flow) })
+		other := slices.IndexFunc(versions, func(f routing.Flow) bool { return !reflect.DeepEqual(f, flow) })
 		switch {
 		case other < 0:
 		case slices.Equal(versions[other].Steps, flow.Steps):

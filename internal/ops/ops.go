@@ -9,28 +9,34 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/views"
+	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
 // Ops is the operations on one store.
 type Ops struct {
-	store *store.Store
-	inbox *Inbox // It is nil for a command, which has only the store.
+	store   *store.Store
+	waiters *waits.Waiters
+	inbox   *Inbox // It is nil for a command, which has only the store.
 }
 
 var _ api.Operations = Ops{}
 
 // New returns the operations on s.
-func New(s *store.Store) Ops { return Ops{store: s} }
+func New(s *store.Store) Ops { return Ops{store: s, waiters: waits.New(s, nil)} }
 
 // On returns the operations on a store that a program has opened.
 func On(h *store.Handle) Ops { return New(store.Unwrap(h)) }
 
 // Published returns what the store's nodes have announced.
-func (o Ops) Published(ctx context.Context) (store.Published, error) { return o.store.Published(ctx) }
+func (o Ops) Published(ctx context.Context) (nodes.Published, error) {
+	return nodes.LoadPublished(ctx, o.store)
+}
 
 // QueueStatus reports what is paused and where there is work.
-func (o Ops) QueueStatus(ctx context.Context) (store.QueueStatus, error) {
-	return o.store.QueueStatus(ctx)
+func (o Ops) QueueStatus(ctx context.Context) (views.QueueStatus, error) {
+	return views.LoadQueueStatus(ctx, o.store)
 }
 
 // Ready returns nil if a delivery that came now would be stored.

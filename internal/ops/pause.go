@@ -7,6 +7,9 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 // Pause implements [api.Operations].
@@ -18,7 +21,7 @@ func (o Ops) Pause(ctx context.Context, r api.PauseRequest) (api.Paused, error) 
 	if err := o.checkPublished(ctx, q); err != nil {
 		return api.Paused{}, err
 	}
-	if err := o.store.Pause(ctx, q, safetext.Clip(safetext.Storable(r.Reason), maxReason)); err != nil {
+	if err := runs.AddPause(ctx, o.store, q, safetext.Clip(safetext.Storable(r.Reason), maxReason)); err != nil {
 		return api.Paused{}, err
 	}
 	return api.Paused{Scope: r.Scope, Paused: true}, nil
@@ -44,7 +47,7 @@ func (o Ops) Resume(ctx context.Context, r api.ResumeRequest) (api.Paused, error
 
 // resumeOnly lifts the pause of q alone.
 func (o Ops) resumeOnly(ctx context.Context, q store.Queue) (lifted int64, err error) {
-	if found, err := o.store.Lift(ctx, q); err != nil || !found {
+	if found, err := runs.Lift(ctx, o.store, q); err != nil || !found {
 		return 0, err
 	}
 	return 1, nil
@@ -52,7 +55,7 @@ func (o Ops) resumeOnly(ctx context.Context, q store.Queue) (lifted int64, err e
 
 // resumeWithin lifts the pause of q and those within it. It refuses if a wider pause would keep q from running.
 func (o Ops) resumeWithin(ctx context.Context, q store.Queue) (lifted int64, err error) {
-	pauses, err := read(ctx, o, store.View.Pauses)
+	pauses, err := read(ctx, o, runs.ReadPauses)
 	if err != nil {
 		return 0, err
 	}
@@ -64,7 +67,7 @@ func (o Ops) resumeWithin(ctx context.Context, q store.Queue) (lifted int64, err
 			return 0, invalid("all of flow %s is paused; resume %[1]s lifts that", p.Flow)
 		}
 	}
-	lifted, err = o.store.Resume(ctx, q)
+	lifted, err = runs.Resume(ctx, o.store, q)
 	if err == nil && lifted == 0 {
 		return 0, o.checkPublished(ctx, q)
 	}
@@ -99,7 +102,7 @@ func (o Ops) checkPublished(ctx context.Context, q store.Queue) error {
 }
 
 // publishedFlow returns a flow as a server last described it.
-func publishedFlow(published store.Published, name string) (store.Flow, error) {
+func publishedFlow(published nodes.Published, name string) (routing.Flow, error) {
 	flows := published.Flows()
 	if flow, ok := flows.Find(name); ok {
 		return flow, nil
@@ -110,11 +113,11 @@ func publishedFlow(published store.Published, name string) (store.Flow, error) {
 	}
 	switch {
 	case len(flows) == 0:
-		return store.Flow{}, notFound("no server has published a flow to this store; " +
+		return routing.Flow{}, notFound("no server has published a flow to this store; " +
 			"start hookonce serve with the flow first")
 	case name == "":
-		return store.Flow{}, invalid("name the flow; the flows are: %s", strings.Join(names, ", "))
+		return routing.Flow{}, invalid("name the flow; the flows are: %s", strings.Join(names, ", "))
 	default:
-		return store.Flow{}, notFound("there is no flow %.64q; the flows are: %s", name, strings.Join(names, ", "))
+		return routing.Flow{}, notFound("there is no flow %.64q; the flows are: %s", name, strings.Join(names, ", "))
 	}
 }

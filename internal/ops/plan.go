@@ -9,6 +9,11 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // changeable lists the states of the runs that retry and skip change.
@@ -22,9 +27,9 @@ type plan struct {
 	verb      api.Verb
 	filter    api.Filter
 	selection selection
-	flow      store.Flow // The flow to replay.
+	flow      routing.Flow // The flow to replay.
 	// published is what the nodes have, or had when the last of them stopped.
-	published store.Published
+	published nodes.Published
 	// passedOver counts what has been selected and left out so far, by reason.
 	passedOver map[string]int
 }
@@ -32,14 +37,14 @@ type plan struct {
 // A target is a run as it was when it was counted.
 type target struct {
 	listed  api.ListedRun
-	counted store.CountedRun
+	counted changes.CountedRun
 }
 
-func targetOf(e store.EventSummary, r store.RunSummary) target {
-	lease := store.Lease{RunID: store.RunID{Event: e.ID, Flow: r.Flow}, Token: r.Token}
+func targetOf(e views.EventSummary, r views.RunSummary) target {
+	lease := runs.Lease{ID: runs.ID{Event: e.ID, Flow: r.Flow}, Token: r.Token}
 	return target{
 		listed:  api.ListedRun{Source: e.Source, Key: e.Key, Flow: r.Flow, Step: r.Step, State: api.State(r.State)},
-		counted: store.CountedRun{Lease: lease, Of: store.Name{Source: e.Source, Key: e.Key}, State: r.State},
+		counted: changes.CountedRun{Lease: lease, Of: store.Name{Source: e.Source, Key: e.Key}, State: r.State},
 	}
 }
 
@@ -49,7 +54,7 @@ func (o Ops) newPlan(ctx context.Context, verb api.Verb, f api.Filter) (*plan, e
 	}
 	return read(ctx, o, func(v store.View) (_ *plan, err error) {
 		p := &plan{verb: verb, filter: f, passedOver: map[string]int{}}
-		if p.published, err = v.Published(); err != nil {
+		if p.published, err = nodes.ReadPublished(v); err != nil {
 			return nil, err
 		}
 		switch verb {
@@ -96,7 +101,7 @@ func (p *plan) eachPage(ctx context.Context, o Ops, use func([]target) error) er
 	left := cmp.Or(p.filter.Limit, math.MaxInt)
 	for pages := p.selection.pager(); pages.hasMore() && left > 0; {
 		var targets []target
-		err := pages.next(ctx, o, func(v store.View, events []store.EventSummary) (err error) {
+		err := pages.next(ctx, o, func(v store.View, events []views.EventSummary) (err error) {
 			targets, err = p.targets(v, events)
 			return err
 		})
@@ -113,7 +118,7 @@ func (p *plan) eachPage(ctx context.Context, o Ops, use func([]target) error) er
 }
 
 // targets returns the runs of some events that the plan changes, and counts the rest.
-func (p *plan) targets(v store.View, events []store.EventSummary) (targets []target, err error) {
+func (p *plan) targets(v store.View, events []views.EventSummary) (targets []target, err error) {
 	if p.verb == api.Replay {
 		return p.runsToReplay(v, events)
 	}
@@ -124,7 +129,7 @@ func (p *plan) targets(v store.View, events []store.EventSummary) (targets []tar
 }
 
 // runsToChange returns the runs of e that a retry or a skip takes.
-func (p *plan) runsToChange(e store.EventSummary) (targets []target) {
+func (p *plan) runsToChange(e views.EventSummary) (targets []target) {
 	if len(e.Runs) == 0 {
 		p.passedOver["without a run"]++
 	}
@@ -134,7 +139,7 @@ func (p *plan) runsToChange(e store.EventSummary) (targets []target) {
 		case !selectsRun(p.filter, r):
 		case p.verb == api.Retry && isChangeable && p.noNodeHas(r.Flow):
 			p.passedOver["of a flow that no node has"]++
-		case p.verb == api.Retry && r.WaitsFor == store.ForTurn:
+		case p.verb == api.Retry && r.WaitsFor == routing.ForTurn:
 			p.passedOver["held by an earlier run of their group"]++
 		case isChangeable:
 			targets = append(targets, targetOf(e, r))
@@ -152,14 +157,14 @@ func (p *plan) noNodeHas(flow string) bool {
 }
 
 // runsToReplay returns the runs of some events that a replay takes.
-func (p *plan) runsToReplay(v store.View, events []store.EventSummary) ([]target, error) {
+func (p *plan) runsToReplay(v store.View, events []views.EventSummary) ([]target, error) {
 	type fit struct {
 		hasBody, matches bool
 		group            string
 	}
 	fits := map[int64]fit{}
-	ids := convertAll(events, func(e store.EventSummary) int64 { return e.ID })
-	err := v.EventsFor(p.flow, ids, func(id int64, e *store.Event) {
+	ids := convertAll(events, func(e views.EventSummary) int64 { return e.ID })
+	err := views.EventsFor(v, p.flow, ids, func(id int64, e *store.Event) {
 		fits[id] = fit{hasBody: true, matches: p.flow.Matches(e), group: p.flow.GroupOf(e, nil)}
 	})
 	if err != nil {
@@ -168,13 +173,13 @@ func (p *plan) runsToReplay(v store.View, events []store.EventSummary) ([]target
 
 	var targets []target
 	for _, e := range events {
-		run := store.RunSummary{Flow: p.flow.Name}
-		if i := slices.IndexFunc(e.Runs, func(r store.RunSummary) bool { return r.Flow == run.Flow }); i >= 0 {
+		run := views.RunSummary{Flow: p.flow.Name}
+		if i := slices.IndexFunc(e.Runs, func(r views.RunSummary) bool { return r.Flow == run.Flow }); i >= 0 {
 			run = e.Runs[i]
 		}
 		switch fit := fits[e.ID]; {
 		case !fit.hasBody:
-			p.passedOver[store.WithoutABody]++
+			p.passedOver[changes.WithoutABody]++
 		case !fit.matches:
 			p.passedOver["not matched by the flow"]++
 		case run.State.IsUnfinished():

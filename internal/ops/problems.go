@@ -6,6 +6,8 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // Problems implements [api.Operations].
@@ -15,14 +17,14 @@ func (o Ops) Problems(ctx context.Context) (api.ProblemList, error) {
 }
 
 // problems also classifies the runs that died before the store kept problems, if there are any.
-func (o Ops) problems(ctx context.Context) ([]store.Problem, error) {
+func (o Ops) problems(ctx context.Context) ([]views.Problem, error) {
 	var unclassified int64
-	list := func(v store.View) ([]store.Problem, error) {
-		problems, err := v.Problems(api.MaxProblems)
+	list := func(v store.View) ([]views.Problem, error) {
+		problems, err := views.Problems(v, api.MaxProblems)
 		if err != nil {
 			return nil, err
 		}
-		unclassified, err = v.CountDead()
+		unclassified, err = views.CountDead(v)
 		for _, p := range problems {
 			unclassified -= p.Dead
 		}
@@ -40,7 +42,7 @@ func (o Ops) problems(ctx context.Context) ([]store.Problem, error) {
 		classifying, cancel = context.WithTimeout(ctx, time.Until(deadline)/8)
 		defer cancel()
 	}
-	if found, _ := o.store.ClassifyDead(classifying); found == 0 {
+	if found, _ := runs.ClassifyDead(classifying, o.store); found == 0 {
 		return problems, nil
 	}
 	return read(ctx, o, list)

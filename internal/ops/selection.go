@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 const (
@@ -20,18 +23,18 @@ const (
 
 // A selection is a filter that has been checked, with its keys looked up.
 type selection struct {
-	search store.Search
+	search views.Search
 	match  map[string]string
 }
 
 // page returns the ids of up to limit selected events in a span, newest first.
 // The next page is of the events before the id rest, which is 0 if there are none.
-func (s selection) page(v store.View, span store.Span, limit int) (ids []int64, rest int64, err error) {
+func (s selection) page(v store.View, span events.Span, limit int) (ids []int64, rest int64, err error) {
 	toRead := limit
 	if len(s.match) > 0 {
 		toRead = maxBodies
 	}
-	candidates, err := v.Search(s.search, span, toRead+1) // One more shows whether there is another page.
+	candidates, err := views.Find(v, s.search, span, toRead+1) // One more shows whether there is another page.
 	if err != nil {
 		return nil, 0, err
 	}
@@ -53,9 +56,9 @@ func (s selection) matchBodies(v store.View, candidates []int64, limit int) (ids
 	bytesRead := 0
 	for chunk := range slices.Chunk(candidates, bodiesAtOnce) {
 		matches := map[int64]bool{}
-		err := v.EventsFor(store.Flow{Match: s.match}, chunk, func(id int64, e *store.Event) {
+		err := views.EventsFor(v, routing.Flow{Match: s.match}, chunk, func(id int64, e *store.Event) {
 			// A flow that takes this event's source and type decides by its match alone.
-			matches[id] = store.Flow{Source: e.Source, Events: []string{e.Type}, Match: s.match}.Matches(e)
+			matches[id] = routing.Flow{Source: e.Source, Events: []string{e.Type}, Match: s.match}.Matches(e)
 			bytesRead += len(e.Body)
 		})
 		if err != nil {
@@ -87,13 +90,13 @@ func (s selection) pager() *pager { return &pager{selection: s, before: math.Max
 func (p *pager) hasMore() bool { return p.before > 0 }
 
 // next calls use with the next page, which may be empty, and the view that it was read in.
-func (p *pager) next(ctx context.Context, o Ops, use func(store.View, []store.EventSummary) error) (err error) {
+func (p *pager) next(ctx context.Context, o Ops, use func(store.View, []views.EventSummary) error) (err error) {
 	p.before, err = read(ctx, o, func(v store.View) (int64, error) {
-		ids, rest, err := p.page(v, store.Span{Before: p.before}, pageSize)
+		ids, rest, err := p.page(v, events.Span{Before: p.before}, pageSize)
 		if err != nil {
 			return 0, err
 		}
-		events, err := v.Events(ids)
+		events, err := views.Events(v, ids)
 		if err != nil {
 			return 0, err
 		}

@@ -9,6 +9,11 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/polls"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -21,7 +26,7 @@ func (o Ops) Status(ctx context.Context) (api.Status, error) {
 		if s.Secrets, err = secretUses(v); err != nil {
 			return s, err
 		}
-		totals, err := v.Totals()
+		totals, err := views.CountAll(v)
 		s.Events = totals.Events
 		s.Duplicates = totals.Duplicates
 		s.Conflicts = totals.Conflicts
@@ -30,7 +35,7 @@ func (o Ops) Status(ctx context.Context) (api.Status, error) {
 	})
 }
 
-func runsByState(totals store.Totals, steps []api.Step) map[api.State]int64 {
+func runsByState(totals views.Totals, steps []api.Step) map[api.State]int64 {
 	var waiting, running, dead int64
 	for _, step := range steps {
 		waiting += step.Waiting
@@ -50,23 +55,23 @@ func runsByState(totals store.Totals, steps []api.Step) map[api.State]int64 {
 func (o Ops) Backlog(ctx context.Context) (api.Backlog, error) { return read(ctx, o, backlog) }
 
 func backlog(v store.View) (b api.Backlog, err error) {
-	published, err := v.Published()
+	published, err := nodes.ReadPublished(v)
 	if err != nil {
 		return b, err
 	}
-	pauses, err := v.Pauses()
+	pauses, err := runs.ReadPauses(v)
 	if err != nil {
 		return b, err
 	}
-	passes, err := v.PollReports()
+	passes, err := polls.Reports(v)
 	if err != nil {
 		return b, err
 	}
-	stuck, err := v.StuckGroups()
+	stuck, err := views.StuckGroups(v)
 	if err != nil {
 		return b, err
 	}
-	counts, err := v.StepCounts()
+	counts, err := views.StepCounts(v)
 	if err != nil {
 		return b, err
 	}
@@ -77,7 +82,7 @@ func backlog(v store.View) (b api.Backlog, err error) {
 		Reconcile:   convertAll(passes, reconcilePassOf),
 		StuckGroups: convertAll(stuck, stuckGroupOf),
 	}
-	if b.Changes, err = changesIn(v, store.ChangeConfirmed); err != nil {
+	if b.Changes, err = changesIn(v, changes.Confirmed); err != nil {
 		return b, err
 	}
 	if b.Notes, err = notes(v, published); err != nil {
@@ -88,7 +93,7 @@ func backlog(v store.View) (b api.Backlog, err error) {
 }
 
 // steps returns every step that is published or has runs. A flow's steps are in its own order.
-func steps(published store.Published, pauses store.Pauses, counts map[store.Queue]*store.StepCount) []api.Step {
+func steps(published nodes.Published, pauses runs.Pauses, counts map[store.Queue]*views.StepCount) []api.Step {
 	var queues []store.Queue
 	for _, n := range published.Nodes {
 		for _, f := range n.Flows {
@@ -107,13 +112,13 @@ func steps(published store.Published, pauses store.Pauses, counts map[store.Queu
 			continue
 		}
 		seen[q] = true
-		step := stepOf(q, *cmp.Or(counts[q], new(store.StepCount)))
+		step := stepOf(q, *cmp.Or(counts[q], new(views.StepCount)))
 		step.Paused = pauses.Hold(q)
 		step.Unknown = !published.Knows(q)
 		step.Pulled = published.IsPulled(q)
 		// With no run to probe with, nobody knows whether the target is still down.
 		step.Down = step.Backlog() > 0 &&
-			slices.ContainsFunc(published.Running(), func(n store.Node) bool { return slices.Contains(n.Down, q) })
+			slices.ContainsFunc(published.Running(), func(n nodes.Node) bool { return slices.Contains(n.Down, q) })
 		all = append(all, step)
 	}
 	slices.SortStableFunc(all, func(a, b api.Step) int { return cmp.Compare(a.Flow, b.Flow) })
@@ -127,7 +132,7 @@ func addWorkers(v store.View, b *api.Backlog) error {
 		if !s.Pulled {
 			continue
 		}
-		contact, err := v.Contact(queueOf(s.Scope))
+		contact, err := runs.LastContact(v, queueOf(s.Scope))
 		if err != nil {
 			return err
 		}

@@ -12,12 +12,14 @@ import (
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 // CopyTo carries all that the store holds into an empty one, and returns how many
-// events that was. See [store.Copy].
+// events that was. See [upkeep.Copy].
 func (o Ops) CopyTo(ctx context.Context, to Ops, progress func(done, total int64)) (events int64, err error) {
-	return store.Copy(ctx, o.store, to.store, progress)
+	return upkeep.Copy(ctx, o.store, to.store, progress)
 }
 
 // Reconciler returns the reconciler of a source, for an operator's requests.
@@ -44,7 +46,7 @@ const maxFlaws = 100
 // Verify implements [api.Operations].
 func (o Ops) Verify(ctx context.Context, r api.VerifyRequest) (api.Verdict, error) {
 	verdict := api.Verdict{Flaws: []api.Flaw{}}
-	for page, err := range o.store.Verify(ctx) {
+	for page, err := range upkeep.Verify(ctx, o.store) {
 		verdict.Events += page.Events
 		verdict.FlawsFound += len(page.Flaws)
 		listed := page.Flaws[:min(len(page.Flaws), maxFlaws-len(verdict.Flaws))]
@@ -60,7 +62,7 @@ func (o Ops) Verify(ctx context.Context, r api.VerifyRequest) (api.Verdict, erro
 }
 
 // RebuildIndex implements [api.Operations].
-func (o Ops) RebuildIndex(ctx context.Context) error { return o.store.RebuildKeyIndex(ctx) }
+func (o Ops) RebuildIndex(ctx context.Context) error { return upkeep.RebuildKeyIndex(ctx, o.store) }
 
 // Import implements [api.Operations].
 func (o Ops) Import(ctx context.Context, r api.ImportRequest) (n api.Imported, err error) {
@@ -70,11 +72,11 @@ func (o Ops) Import(ctx context.Context, r api.ImportRequest) (n api.Imported, e
 	if len(r.Keys) == 0 || slices.Contains(r.Keys, "") {
 		return n, invalid("give one key or more, and none that is empty")
 	}
-	events := convertAll(r.Keys, func(key string) store.NewEvent {
-		return store.NewEvent{Event: store.Event{Source: r.Source, Key: event.TypedKey(key), Origin: store.Import}}
+	events := convertAll(r.Keys, func(key string) intake.NewEvent {
+		return intake.NewEvent{Event: store.Event{Source: r.Source, Key: event.TypedKey(key), Origin: store.Import}}
 	})
 	defer store.Yield(ctx, time.Now())
-	outcomes, err := o.store.Accept(ctx, events...)
+	outcomes, err := intake.Accept(ctx, o.store, events...)
 	for _, outcome := range outcomes {
 		if outcome == store.Accepted {
 			n.New++

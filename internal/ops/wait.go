@@ -8,6 +8,8 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
 // wait returns an event once it exists and none of its runs is waiting or running. When the
@@ -22,19 +24,15 @@ func (o Ops) wait(ctx context.Context, r api.EventRequest) (*api.EventDetail, er
 	if err := o.checkWait(ctx, r); err != nil {
 		return nil, err
 	}
-	request := store.WaitRequest{Name: store.Name{Source: r.Source, Key: event.TypedKey(r.Key)}}
+	request := waits.Request{Name: store.Name{Source: r.Source, Key: event.TypedKey(r.Key)}}
 	if r.Flow != "" {
 		request.Flows = []string{r.Flow}
 	}
-	if o.inbox != nil {
-		request.OwnFlows = o.inbox.Flows()
-		request.Stop = o.inbox.Stopped()
-	}
 	limited, cancel := context.WithTimeout(ctx, r.Wait)
 	defer cancel()
-	waited, err := o.store.Wait(limited, request)
+	waited, err := o.waiters.Wait(limited, request)
 	switch {
-	case errors.Is(err, store.ErrTooManyWaiters):
+	case errors.Is(err, waits.ErrTooMany):
 		return nil, api.ErrBusy.Errorf("%v", err)
 	case err != nil:
 		return nil, err
@@ -57,7 +55,7 @@ func (o Ops) checkWait(ctx context.Context, r api.EventRequest) error {
 }
 
 func checkAwaited(v store.View, r api.EventRequest, sourceIsKnown bool) error {
-	published, err := v.Published()
+	published, err := nodes.ReadPublished(v)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/polls"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/testbed/fakeapi"
 	"github.com/hookonce/hookonce/provider/github"
 	"github.com/hookonce/hookonce/provider/replicate"
@@ -36,7 +38,7 @@ type account struct {
 	nextPage  string // What a request for a later page contains.
 
 	store    *store.Store
-	flows    store.Flows
+	flows    routing.Flows
 	log      strings.Builder
 	accepted []store.Event // In order.
 }
@@ -51,8 +53,8 @@ func newAccount(t *testing.T) *account {
 	return a
 }
 
-func flowWanting(name string, types ...string) store.Flows {
-	return store.Flows{{Name: name, Source: "s", Events: types, Steps: []string{"work"}}}
+func flowWanting(name string, types ...string) routing.Flows {
+	return routing.Flows{{Name: name, Source: "s", Events: types, Steps: []string{"work"}}}
 }
 
 func stripeAccount(t *testing.T) *account {
@@ -116,7 +118,7 @@ func (a *account) started(since time.Duration, c reconcile.Config) *reconcile.Re
 	client.Pacer().Pace = rate.NewLimiter(rate.Inf, 0)
 	client.Pacer().FirstRetry = time.Microsecond
 	r := reconcile.New(a.store, "s", client, slog.New(slog.NewTextHandler(&a.log, nil)))
-	_, err = a.store.HoldPoll(a.t.Context(), r.Lease(), time.Hour, ago(since))
+	_, err = polls.Hold(a.t.Context(), a.store, r.Lease(), time.Hour, ago(since))
 	a.check(err)
 	return r
 }
@@ -132,11 +134,11 @@ func (a *account) inbox(r *reconcile.Reconciler) reconcile.Inbox {
 }
 
 // pass makes one pass, and returns what it left in the store.
-func (a *account) pass(r *reconcile.Reconciler) store.Poll {
+func (a *account) pass(r *reconcile.Reconciler) polls.Poll {
 	a.t.Helper()
 	_, err := r.PollInto(a.t.Context(), a.inbox(r))
 	a.check(err)
-	poll, err := a.store.Poll(a.t.Context(), "s")
+	poll, err := polls.Load(a.t.Context(), a.store, "s")
 	a.check(err)
 	return poll
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/polls"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
 	"github.com/hookonce/hookonce/store/sqlite"
@@ -27,7 +29,7 @@ const (
 	hook = "http://127.0.0.1/lost"
 )
 
-var flows = store.Flows{{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"save"}}}
+var flows = routing.Flows{{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"save"}}}
 
 // A world is a store and a Sume of its own.
 type world struct {
@@ -74,13 +76,13 @@ func (w *world) node(c reconcile.Config) *reconcile.Reconciler {
 // started returns a node that has the lease, and whose first start was a while ago.
 func (w *world) started(since time.Duration, c reconcile.Config) *reconcile.Reconciler {
 	r := w.node(c)
-	_, err := w.store.HoldPoll(w.t.Context(), r.Lease(), time.Hour, ago(since))
+	_, err := polls.Hold(w.t.Context(), w.store, r.Lease(), time.Hour, ago(since))
 	w.check(err)
 	return r
 }
 
 // pass makes one pass, which must be complete.
-func (w *world) pass(r *reconcile.Reconciler) store.PollReport {
+func (w *world) pass(r *reconcile.Reconciler) polls.Report {
 	w.t.Helper()
 	report, err := r.Poll(w.t.Context(), flows)
 	if err != nil || report.Failures > 0 {
@@ -90,12 +92,12 @@ func (w *world) pass(r *reconcile.Reconciler) store.PollReport {
 }
 
 // run runs r until stop is called or the test ends. The first reports come on the channel.
-func (w *world) run(r *reconcile.Reconciler) (reports <-chan store.PollReport, stop func()) {
+func (w *world) run(r *reconcile.Reconciler) (reports <-chan polls.Report, stop func()) {
 	ctx, cancel := context.WithCancel(w.t.Context())
-	heard, done := make(chan store.PollReport, 1000), make(chan struct{})
+	heard, done := make(chan polls.Report, 1000), make(chan struct{})
 	go func() {
 		defer close(done)
-		r.Run(ctx, r.InboxWith(flows), func(report store.PollReport) {
+		r.Run(ctx, r.InboxWith(flows), func(report polls.Report) {
 			select {
 			case heard <- report:
 			default:
@@ -107,7 +109,7 @@ func (w *world) run(r *reconcile.Reconciler) (reports <-chan store.PollReport, s
 	return heard, stop
 }
 
-func (w *world) next(reports <-chan store.PollReport) store.PollReport {
+func (w *world) next(reports <-chan polls.Report) polls.Report {
 	w.t.Helper()
 	select {
 	case report := <-reports:
@@ -166,9 +168,9 @@ func (w *world) show(key string) (*api.EventDetail, []byte) {
 	return d, body
 }
 
-func (w *world) mark() store.Mark {
+func (w *world) mark() polls.Mark {
 	w.t.Helper()
-	p, err := w.store.Poll(w.t.Context(), "sume")
+	p, err := polls.Load(w.t.Context(), w.store, "sume")
 	w.check(err)
 	return p.Mark
 }

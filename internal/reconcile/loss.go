@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/polls"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -68,7 +69,7 @@ func (r *Reconciler) readLosses(ctx context.Context) ([]loss, error) {
 }
 
 // updateLosses logs new losses, and stores them after the recent ones. It returns both.
-func (r *Reconciler) updateLosses(ctx context.Context, last store.PollReport, texts []string) ([]loss, error) {
+func (r *Reconciler) updateLosses(ctx context.Context, last polls.Report, texts []string) ([]loss, error) {
 	if len(texts) == 0 && last.Error == "" {
 		return nil, nil // The last report would have named any recent loss.
 	}
@@ -89,7 +90,7 @@ func (r *Reconciler) updateLosses(ctx context.Context, last store.PollReport, te
 }
 
 // withLosses returns the report that status shows: its error goes on to name the losses.
-func withLosses(report store.PollReport, losses []loss) store.PollReport {
+func withLosses(report polls.Report, losses []loss) polls.Report {
 	var texts []string
 	if report.Error != "" {
 		texts = append(texts, report.Error)

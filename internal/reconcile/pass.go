@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/event"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/polls"
 )
 
 const (
@@ -38,8 +39,8 @@ type pass struct {
 	// scheduled is set for a server's pass. It can put a job off, as another pass follows.
 	scheduled bool
 
-	from        store.Mark
-	pending     map[string]store.PendingJob // For the next mark.
+	from        polls.Mark
+	pending     map[string]polls.PendingJob // For the next mark.
 	toFetch     map[string]int              // By id: the job's place in the list, or notListed.
 	wanted      []string                    // As [Query.Types].
 	tally       Tally
@@ -51,13 +52,13 @@ type pass struct {
 	withoutOutput  int       // Jobs that were taken after their output was removed.
 }
 
-func (r *Reconciler) newPass(from store.Mark, inbox Inbox, request Request) *pass {
+func (r *Reconciler) newPass(from polls.Mark, inbox Inbox, request Request) *pass {
 	p := &pass{
 		Reconciler: r,
 		inbox:      inbox,
 		request:    request,
 		from:       from,
-		pending:    map[string]store.PendingJob{},
+		pending:    map[string]polls.PendingJob{},
 		toFetch:    map[string]int{},
 	}
 	for id := range from.Pending {
@@ -67,21 +68,21 @@ func (r *Reconciler) newPass(from store.Mark, inbox Inbox, request Request) *pas
 }
 
 // run returns the mark for the next pass.
-func (p *pass) run(ctx context.Context) (store.Mark, error) {
+func (p *pass) run(ctx context.Context) (polls.Mark, error) {
 	began := time.Now()
 	if err := p.readWantedTypes(ctx); err != nil {
-		return store.Mark{}, err
+		return polls.Mark{}, err
 	}
 	if err := p.readList(ctx); err != nil {
-		return store.Mark{}, err
+		return polls.Mark{}, err
 	}
 	if err := p.fetchRest(ctx); err != nil {
-		return store.Mark{}, err
+		return polls.Mark{}, err
 	}
 	p.noteForgotten()
 	// Go by the earlier of the two clocks. If that one is wrong, the next pass only reads more.
 	at := began.Add(min(p.api.Skew(), 0))
-	return store.Mark{Start: p.from.Start, Ahead: p.from.Ahead, At: at, Pending: p.pending}, nil
+	return polls.Mark{Start: p.from.Start, Ahead: p.from.Ahead, At: at, Pending: p.pending}, nil
 }
 
 func (p *pass) readList(ctx context.Context) error {
@@ -194,7 +195,7 @@ func (p *pass) settle(ctx context.Context, jobs []Job, fromList bool) error {
 	for i, job := range jobs {
 		keys[i] = event.Key(job.Key)
 	}
-	known, err := p.store.Known(ctx, p.source, keys...)
+	known, err := events.Known(ctx, p.store, p.source, keys...)
 	if err != nil {
 		return err
 	}
@@ -239,20 +240,20 @@ func (p *pass) decide(job Job, fromList bool) (due bool) {
 		p.tally.Foreign++
 	case job.Type == "":
 		p.tally.Unfinished++
-		p.pending[job.ID] = store.PendingJob{UnfinishedAt: p.now()}
+		p.pending[job.ID] = polls.PendingJob{UnfinishedAt: p.now()}
 	case !p.wants(job.Type):
 		p.tally.Unwanted++
 	case !end.IsZero() && end.Before(p.start()):
 		p.tally.Earlier++
 	case p.scheduled && job.HasWebhook && p.within(p.config.Grace, end):
-		p.pending[job.ID] = store.PendingJob{UnfinishedAt: unfinishedAt}
+		p.pending[job.ID] = polls.PendingJob{UnfinishedAt: unfinishedAt}
 	case fromList && (end.IsZero() || job.Partial):
 		p.toFetch[job.ID] = p.tally.Seen
 	case end.IsZero():
 		err := fmt.Errorf("%s has no time that can be read; hookonce reconcile KEY takes it anyway", event.Key(job.ID))
 		p.markUnreadable(job.ID, err)
 	case p.scheduled && job.LacksFiles && p.within(p.profile.FilesWait, end):
-		p.pending[job.ID] = store.PendingJob{UnfinishedAt: unfinishedAt}
+		p.pending[job.ID] = polls.PendingJob{UnfinishedAt: unfinishedAt}
 	default:
 		return true
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/polls"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
 )
@@ -82,7 +84,7 @@ func TestFirstStartTakesNoJobThatEndedEarlier(t *testing.T) {
 func TestPassReadsBackToTheMarkLessTheLookback(t *testing.T) {
 	w := newWorld(t)
 	r := w.started(90*day, reconcile.Config{})
-	w.check(w.store.RecordPoll(t.Context(), r.Lease(), store.Poll{Mark: store.Mark{Start: ago(90 * day), At: ago(30 * day)}}))
+	w.check(polls.Record(t.Context(), w.store, r.Lease(), polls.Poll{Mark: polls.Mark{Start: ago(90 * day), At: ago(30 * day)}}))
 	w.lost("too far back", 40*day, 20*day)
 	w.bury(32 * day)
 	want := []string{"ended late"}
@@ -119,7 +121,7 @@ func TestUnfinishedJobIsFoundHoweverLate(t *testing.T) {
 	w.pass(r)
 	w.end("timed", sumetest.Ending{})
 	w.end("untimed", sumetest.Ending{Event: sume.JobFailed, Untimed: true})
-	_, err := w.store.Accept(t.Context(), store.NewEvent{Event: store.Event{Source: "sume", Key: "delivered", Origin: store.Webhook}})
+	_, err := intake.Accept(t.Context(), w.store, intake.NewEvent{Event: store.Event{Source: "sume", Key: "delivered", Origin: store.Webhook}})
 	w.check(err)
 	if report := w.pass(r); report.Accepted != 2 || report.Pending != 0 || w.asked("/delivered") != 1 {
 		t.Errorf("the report is %+v, after %q", report, w.Requests())

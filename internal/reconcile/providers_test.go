@@ -12,6 +12,8 @@ import (
 
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/testbed/fakeapi"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
 )
@@ -272,12 +274,12 @@ func TestStripeGivesOnlyTypesThatARunningNodeWants(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := stripeAccount(t)
 			a.flows = flowWanting("here", "invoice.paid")
-			a.flows = append(a.flows, store.Flow{Name: "other", Source: "other", Events: []string{"*"}, Steps: []string{"work"}})
-			for _, node := range []store.Node{
+			a.flows = append(a.flows, routing.Flow{Name: "other", Source: "other", Events: []string{"*"}, Steps: []string{"work"}})
+			for _, node := range []nodes.Node{
 				{ID: "running", Flows: flowWanting("there", test.elsewhere)},
 				{ID: "stopped", Flows: flowWanting("gone", "charge.failed"), Stopped: true},
 			} {
-				_, err := a.store.Announce(t.Context(), node)
+				_, err := nodes.Announce(t.Context(), a.store, node)
 				a.check(err)
 			}
 			for _, eventType := range []string{"invoice.paid", "charge.failed", "customer.created"} {

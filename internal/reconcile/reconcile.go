@@ -17,6 +17,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/polls"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -27,7 +28,7 @@ type Reconciler struct {
 	source string
 	log    *slog.Logger
 
-	lease     store.PollLease
+	lease     polls.Lease
 	leaseTerm time.Duration
 	startedAt time.Time // It becomes the source's first start, if the store has none.
 }
@@ -39,7 +40,7 @@ func New(s *store.Store, source string, client *Client, log *slog.Logger) *Recon
 		store:     s,
 		source:    source,
 		log:       log.With("source", source),
-		lease:     store.PollLease{Source: source, Holder: rand.Text()},
+		lease:     polls.Lease{Source: source, Holder: rand.Text()},
 		leaseTerm: timing.Scaled(15 * time.Second),
 		startedAt: time.Now(),
 	}
@@ -47,7 +48,7 @@ func New(s *store.Store, source string, client *Client, log *slog.Logger) *Recon
 
 // Run makes passes until ctx ends, whenever no other node does. It calls observe
 // after each pass that this node has made.
-func (r *Reconciler) Run(ctx context.Context, inbox Inbox, observe func(store.PollReport)) {
+func (r *Reconciler) Run(ctx context.Context, inbox Inbox, observe func(polls.Report)) {
 	r.logStart()
 	defer r.release(ctx)
 	failing := false
@@ -66,7 +67,7 @@ func (r *Reconciler) Run(ctx context.Context, inbox Inbox, observe func(store.Po
 
 // holdLease takes or renews the lease, and reports false if another node has it.
 func (r *Reconciler) holdLease(ctx context.Context) (bool, error) {
-	return r.store.HoldPoll(ctx, r.lease, r.leaseTerm, r.startedAt)
+	return polls.Hold(ctx, r.store, r.lease, r.leaseTerm, r.startedAt)
 }
 
 func (r *Reconciler) logStart() {
@@ -78,7 +79,7 @@ func (r *Reconciler) logStart() {
 }
 
 // lead makes passes for as long as this node has the lease.
-func (r *Reconciler) lead(ctx context.Context, inbox Inbox, observe func(store.PollReport)) {
+func (r *Reconciler) lead(ctx context.Context, inbox Inbox, observe func(polls.Report)) {
 	ctx, stop := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
@@ -94,7 +95,7 @@ func (r *Reconciler) lead(ctx context.Context, inbox Inbox, observe func(store.P
 	for {
 		report, err := r.poll(ctx, inbox)
 		switch {
-		case ctx.Err() != nil || errors.Is(err, store.ErrPollLost):
+		case ctx.Err() != nil || errors.Is(err, polls.ErrLost):
 			return
 		case err != nil:
 			r.log.Error("could not keep the reconciler's mark in the store", "cause", err.Error())
@@ -110,17 +111,17 @@ func (r *Reconciler) lead(ctx context.Context, inbox Inbox, observe func(store.P
 
 // poll makes one pass and records it. Only a complete pass moves the mark. If the
 // pass fails, the report says why; the error is for a failure of the store.
-func (r *Reconciler) poll(ctx context.Context, inbox Inbox) (store.PollReport, error) {
-	last, err := r.store.Poll(ctx, r.source)
+func (r *Reconciler) poll(ctx context.Context, inbox Inbox) (polls.Report, error) {
+	last, err := polls.Load(ctx, r.store, r.source)
 	if err != nil {
-		return store.PollReport{}, err
+		return polls.Report{}, err
 	}
 	p := r.newPass(last.Mark, inbox, Request{})
 	p.scheduled = true
 	mark, err := p.run(ctx)
 
 	now := time.Now().UTC()
-	report := store.PollReport{Source: r.source, At: now, CompleteAt: now, Seen: p.tally.Seen, Accepted: p.tally.Taken}
+	report := polls.Report{Source: r.source, At: now, CompleteAt: now, Seen: p.tally.Seen, Accepted: p.tally.Taken}
 	if err != nil {
 		mark = last.Mark
 		report.CompleteAt = last.Report.CompleteAt
@@ -136,10 +137,10 @@ func (r *Reconciler) poll(ctx context.Context, inbox Inbox) (store.PollReport, e
 	if err != nil {
 		return report, err
 	}
-	return report, r.store.RecordPoll(ctx, r.lease, store.Poll{Mark: mark, Report: withLosses(report, losses)})
+	return report, polls.Record(ctx, r.store, r.lease, polls.Poll{Mark: mark, Report: withLosses(report, losses)})
 }
 
-func (r *Reconciler) logPass(report store.PollReport) {
+func (r *Reconciler) logPass(report polls.Report) {
 	log := r.log.With("seen", report.Seen, "accepted", report.Accepted, "pending", report.Pending)
 	switch {
 	case report.Failures > 0:
@@ -157,5 +158,5 @@ func (r *Reconciler) logPass(report store.PollReport) {
 func (r *Reconciler) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	_ = r.store.ReleasePoll(ctx, r.lease) // If this fails, the lease lapses by itself.
+	_ = polls.Release(ctx, r.store, r.lease) // If this fails, the lease lapses by itself.
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/polls"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
 )
@@ -66,7 +67,7 @@ func TestLeaseIsRenewedDuringALongPassAndItsLossEndsThePass(t *testing.T) {
 	}))
 	other.Client = r.Client // It too is held up, so only the loss of the lease can end its pass in time.
 	began := time.Now()
-	other.Lead(t.Context(), flows, func(report store.PollReport) { t.Errorf("a node without the lease reported %+v", report) })
+	other.Lead(t.Context(), flows, func(report polls.Report) { t.Errorf("a node without the lease reported %+v", report) })
 	if len(w.Requests()) != 1 {
 		t.Errorf("the pass went on for %v", time.Since(began))
 	}

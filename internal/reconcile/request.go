@@ -11,6 +11,11 @@ import (
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/polls"
+	"github.com/hookonce/hookonce/internal/store/routing"
 )
 
 // ErrNoMark is returned by [Reconciler.Since] when nothing says how far back to go.
@@ -73,9 +78,9 @@ func (r *Reconciler) Since(ctx context.Context, t time.Time, request Request) (T
 	if err != nil {
 		return Tally{}, err
 	}
-	from := store.Mark{Start: t, At: t}
+	from := polls.Mark{Start: t, At: t}
 	if t.IsZero() {
-		last, err := r.store.Poll(ctx, r.source)
+		last, err := polls.Load(ctx, r.store, r.source)
 		if err != nil {
 			return Tally{}, err
 		}
@@ -129,7 +134,7 @@ func (r *Reconciler) Job(ctx context.Context, id string, refresh bool, request R
 
 func (r *Reconciler) refresh(ctx context.Context, job Job, request Request) error {
 	e := r.event(job)
-	changed, err := r.store.Refresh(ctx, e, request.DryRun)
+	changed, err := events.Refresh(ctx, r.store, e, request.DryRun)
 	if err != nil {
 		return err
 	}
@@ -148,7 +153,7 @@ func (r *Reconciler) publishedInbox(ctx context.Context, request Request) (Inbox
 	if request.NoFlows {
 		return r.inboxWith(nil), nil
 	}
-	published, err := r.store.Published(ctx)
+	published, err := nodes.LoadPublished(ctx, r.store)
 	if err != nil {
 		return Inbox{}, err
 	}
@@ -163,29 +168,29 @@ func (r *Reconciler) publishedInbox(ctx context.Context, request Request) (Inbox
 
 // inboxWith returns an inbox that has the given flows. With none it starts
 // nothing, not even the flows of running nodes.
-func (r *Reconciler) inboxWith(flows store.Flows) Inbox {
+func (r *Reconciler) inboxWith(flows routing.Flows) Inbox {
 	return Inbox{
-		Flows: func() store.Flows { return flows },
+		Flows: func() routing.Flows { return flows },
 		Accept: func(ctx context.Context, events ...store.Event) ([]store.Outcome, error) {
-			offers := make([]store.NewEvent, len(events))
+			offers := make([]intake.NewEvent, len(events))
 			for i, e := range events {
-				offers[i] = store.NewEvent{Event: e}
+				offers[i] = intake.NewEvent{Event: e}
 				if len(flows) > 0 {
-					offers[i] = flows.Offer(e)
+					offers[i] = intake.WithFlows(flows, e)
 				}
 			}
-			return r.store.Accept(ctx, offers...)
+			return intake.Accept(ctx, r.store, offers...)
 		},
 	}
 }
 
 // flowsOf returns those of the flows that listen to a source.
-func flowsOf(flows store.Flows, source string) store.Flows {
-	return slices.DeleteFunc(slices.Clone(flows), func(f store.Flow) bool { return !f.HasSource(source) })
+func flowsOf(flows routing.Flows, source string) routing.Flows {
+	return slices.DeleteFunc(slices.Clone(flows), func(f routing.Flow) bool { return !f.HasSource(source) })
 }
 
 // report tells the caller what became of a job, and which of the flows it starts.
-func (request Request) report(job Job, e store.Event, outcome Outcome, flows store.Flows) {
+func (request Request) report(job Job, e store.Event, outcome Outcome, flows routing.Flows) {
 	if request.Each == nil {
 		return
 	}
@@ -199,7 +204,7 @@ func (request Request) report(job Job, e store.Event, outcome Outcome, flows sto
 		Flows:          []string{},
 		DryRun:         request.DryRun,
 	}
-	for _, queue := range flows.Offer(e).Starts {
+	for _, queue := range intake.WithFlows(flows, e).Starts {
 		found.Flows = append(found.Flows, queue.Flow)
 	}
 	request.Each(found)

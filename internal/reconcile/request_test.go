@@ -9,7 +9,8 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/reconcile"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/provider/sume/sumetest"
 )
@@ -49,7 +50,7 @@ func TestRequestClaimsNoKeyWithoutItsWorkByAccident(t *testing.T) {
 	if _, err := r.Since(t.Context(), time.Time{}, reconcile.Request{DryRun: true}); !errors.Is(err, reconcile.ErrNoMark) {
 		t.Errorf("with no mark and no time: %v", err)
 	}
-	if _, err := w.store.Announce(t.Context(), store.Node{ID: "n", Flows: store.Flows{{Name: "f", Source: "other", Events: []string{"*"}, Steps: []string{"s"}}}}); err != nil {
+	if _, err := nodes.Announce(t.Context(), w.store, nodes.Node{ID: "n", Flows: routing.Flows{{Name: "f", Source: "other", Events: []string{"*"}, Steps: []string{"s"}}}}); err != nil {
 		t.Fatal(err)
 	}
 	_, errSince := r.Since(t.Context(), ago(day), reconcile.Request{})
@@ -60,7 +61,7 @@ func TestRequestClaimsNoKeyWithoutItsWorkByAccident(t *testing.T) {
 	}
 	w.wantKeys()
 
-	if _, err := w.store.Announce(t.Context(), store.Node{ID: "n", Flows: flows}); err != nil {
+	if _, err := nodes.Announce(t.Context(), w.store, nodes.Node{ID: "n", Flows: flows}); err != nil {
 		t.Fatal(err)
 	}
 	w.check(r.Job(t.Context(), "job", false, reconcile.Request{}))

@@ -8,6 +8,8 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -17,7 +19,7 @@ const maxValue = 1024
 // An Inbox is where the jobs that a reconciler finds are accepted.
 type Inbox struct {
 	// Flows returns the flows in force.
-	Flows func() store.Flows
+	Flows func() routing.Flows
 	// Accept stores each event whose key is new, with a run for each flow that it matches.
 	Accept func(context.Context, ...store.Event) ([]store.Outcome, error)
 }
@@ -136,6 +138,6 @@ func storable(values map[string]string) map[string]string {
 
 // isKnown reports whether the source has an event with the provider's key.
 func (r *Reconciler) isKnown(ctx context.Context, key string) (bool, error) {
-	known, err := r.store.Known(ctx, r.source, event.Key(key))
+	known, err := events.Known(ctx, r.store, r.source, event.Key(key))
 	return len(known) > 0, err
 }

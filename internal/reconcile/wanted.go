@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/match"
+
+	"github.com/hookonce/hookonce/internal/store/nodes"
 )
 
 // errNothingWanted fails a pass, so that the mark stays where it is while the node that
@@ -19,7 +21,7 @@ func (p *pass) readWantedTypes(ctx context.Context) error {
 	if !p.profile.OnlyWantedTypes {
 		return nil
 	}
-	published, err := p.store.Published(ctx)
+	published, err := nodes.LoadPublished(ctx, p.store)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package rename
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -129,6 +130,11 @@ func (h *History) Aliases() Aliases {
 
 // IsEmpty reports whether no source has been renamed.
 func (a Aliases) IsEmpty() bool { return len(a.stored) == 0 }
+
+// Equal reports whether both translate alike.
+func (a Aliases) Equal(other Aliases) bool {
+	return maps.Equal(a.stored, other.stored) && maps.Equal(a.present, other.present)
+}
 
 // Stored returns the name under which the rows of a source are stored.
 func (a Aliases) Stored(name string) string { return cmp.Or(a.stored[name], name) }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/rename"
@@ -16,8 +17,30 @@ type SourceName string
 // SourceInto scans a column that holds the name of a source.
 func SourceInto(name *string) *SourceName { return (*SourceName)(name) }
 
+// HistorySetting names the setting that holds the store's [rename.History].
+const HistorySetting = "names"
+
+// History returns the names that the store's sources and steps have had.
+func (v View) History() (*rename.History, error) {
+	history := new(rename.History)
+	_, err := Get(v, `SELECT value FROM settings WHERE name = ?`, []any{HistorySetting}, JSON(history))
+	return history, err
+}
+
+// LoadAliases makes a store that has just been opened know its sources by their present names.
+func (s *Store) LoadAliases(ctx context.Context) error {
+	history, err := Read(ctx, s, View.History)
+	if err == nil {
+		s.SetAliases(history.Aliases())
+	}
+	return err
+}
+
+// SetAliases replaces the names by which this process knows the renamed sources.
+func (s *Store) SetAliases(aliases rename.Aliases) { s.aliases.Store(&aliases) }
+
 // withAliases returns tx, made to translate the names of renamed sources if there are any.
-func withAliases(tx Tx, aliases *rename.Aliases) Tx {
+func withAliases(tx Tx, aliases rename.Aliases) Tx {
 	if aliases.IsEmpty() {
 		return tx
 	}
@@ -26,7 +49,7 @@ func withAliases(tx Tx, aliases *rename.Aliases) Tx {
 
 type aliasedTx struct {
 	Tx
-	aliases *rename.Aliases
+	aliases rename.Aliases
 }
 
 func (tx aliasedTx) Exec(query string, args ...any) (int64, error) {
@@ -101,7 +124,7 @@ func (tx aliasedTx) translating(each func(Row) error) func(Row) error {
 
 type aliasedRow struct {
 	Row
-	aliases *rename.Aliases
+	aliases rename.Aliases
 }
 
 func (r aliasedRow) Scan(dest ...any) error {

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -35,39 +36,51 @@ func JSON(v any) sql.Scanner {
 		case nil:
 			return nil
 		case string:
-			return decode(text, v)
+			return Decode(text, v)
 		default:
 			return fmt.Errorf("%w: a JSON column holds %T", ErrBadData, src)
 		}
 	})
 }
 
-func decode(text string, v any) error {
+// Decode reads the text of a JSON column into v.
+func Decode(text string, v any) error {
 	if err := json.Unmarshal([]byte(text), v); err != nil {
 		return fmt.Errorf("%w: a JSON column is damaged: %w", ErrBadData, err)
 	}
 	return nil
 }
 
-// encode returns the value of a JSON column that holds v. The types that this
-// package stores hold only strings, numbers, times and checked JSON, so they always encode.
-func encode(v any) string {
+// Encode returns the text of a JSON column that holds v. The types that the store
+// writes hold only strings, numbers, times and valid JSON, so they always encode.
+func Encode(v any) string {
 	text, _ := json.Marshal(v)
 	return string(text)
 }
 
-// object is encode for a map, which is never stored as null.
-func object[V any](m map[string]V) string {
+// EncodeMap is like [Encode], but never stores a map as null.
+func EncodeMap[V any](m map[string]V) string {
 	if len(m) == 0 {
 		return "{}"
 	}
-	return encode(m)
+	return Encode(m)
 }
 
-// blob keeps an empty body from becoming NULL.
-func blob(b []byte) []byte {
+// Blob keeps an empty body from being stored as NULL.
+func Blob(b []byte) []byte {
 	if b == nil {
 		return []byte{}
 	}
 	return b
+}
+
+// Words scans a column that holds names with commas between them.
+func Words(names *[]string) sql.Scanner {
+	return scanner(func(src any) error {
+		*names = nil
+		if text, _ := src.(string); text != "" {
+			*names = strings.Split(text, ",")
+		}
+		return nil
+	})
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// faultLasts is how long a failure to store events counts, if none come after it.
+// faultLasts is how long a failure to store events is reported, if no event is stored after it.
 const faultLasts = 5 * time.Second
 
 type fault struct {
@@ -14,8 +14,8 @@ type fault struct {
 	at  time.Time
 }
 
-// noteAccept remembers how storing events last went. One key's own trouble does not count.
-func (s *Store) noteAccept(err error) {
+// NoteAccept records whether events have just been stored. An error that concerns only one key is ignored.
+func (s *Store) NoteAccept(err error) {
 	if IsStoreFault(err) {
 		s.acceptFault.Store(&fault{err: err, at: time.Now()})
 	} else if err == nil && s.acceptFault.Load() != nil {
@@ -23,7 +23,7 @@ func (s *Store) noteAccept(err error) {
 	}
 }
 
-// AcceptFault returns why this node has just failed to store events, or nil.
+// AcceptFault returns the error with which this process has just failed to store events, or nil.
 func (s *Store) AcceptFault() error {
 	if f := s.acceptFault.Load(); f != nil && time.Since(f.at) < faultLasts {
 		return f.err
@@ -31,13 +31,13 @@ func (s *Store) AcceptFault() error {
 	return nil
 }
 
-// Ready returns nil if a delivery that came now would be stored. It writes, and
-// touches all that a delivery does, so it sees trouble before a sender does.
+// Ready returns nil if a delivery that came now would be stored. It commits a write and
+// touches the tables that a delivery does, so that it sees trouble before a sender does.
 func (s *Store) Ready(ctx context.Context) error {
 	if err := s.AcceptFault(); err != nil {
 		return err
 	}
-	return s.write(ctx, func(t *txn) error {
+	return s.Write(ctx, func(t *Txn) error {
 		problem, err := t.WriteProblem()
 		if err != nil {
 			return err
@@ -46,13 +46,11 @@ func (s *Store) Ready(ctx context.Context) error {
 			return errors.New(problem)
 		}
 		for _, table := range []string{"events", "bodies", "labels", "runs"} {
-			if _, err := t.Exec(`INSERT INTO ` + table + ` SELECT * FROM ` + table + ` WHERE 1 = 0`); err != nil {
+			insertNothing := `INSERT INTO ` + table + ` SELECT * FROM ` + table + ` WHERE 1 = 0`
+			if _, err := t.Exec(insertNothing); err != nil {
 				return err
 			}
 		}
-		return setSetting(t, "last_probe", t.Now().UTC().Format(time.RFC3339Nano))
+		return t.SetSetting("last_probe", t.Now().UTC().Format(time.RFC3339Nano))
 	})
 }
-
-// WriteProblem says why the database would refuse this session's writes, or returns "".
-func (v View) WriteProblem() (string, error) { return v.tx.WriteProblem() }

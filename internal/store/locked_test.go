@@ -5,15 +5,17 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/sleep"
 )
 
 func TestWriteThatSpendsItsTimeOnALockIsNoFaultOfTheStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// Some of these deadlines fall between two tries, and some in the middle of one.
-		for deadline := 250 * time.Millisecond; deadline < 2*lockPatience; deadline += 70 * time.Millisecond {
+		for deadline := 250 * time.Millisecond; deadline < 2*lockTimeout; deadline += 70 * time.Millisecond {
 			ctx, cancel := context.WithTimeout(t.Context(), deadline)
-			err := untilUnlocked(ctx, func() error {
-				if !sleep(ctx, 200*time.Millisecond) {
+			err := RetryWhileLocked(ctx, func() error {
+				if !sleep.For(ctx, 200*time.Millisecond) {
 					return ctx.Err()
 				}
 				return ErrLocked
@@ -30,7 +32,7 @@ func TestWriteThatGetsNoAnswerIsAFaultOfTheStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		err := untilUnlocked(ctx, func() error {
+		err := RetryWhileLocked(ctx, func() error {
 			<-ctx.Done()
 			return ctx.Err()
 		})

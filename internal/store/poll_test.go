@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/polls"
 	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/store/postgres"
 	"github.com/hookonce/hookonce/store/sqlite"
@@ -59,7 +61,7 @@ func oneNodeGetsThePoll(t *testing.T, s *store.Store) {
 	var nodes sync.WaitGroup
 	for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
 		nodes.Go(func() {
-			held, err := s.HoldPoll(t.Context(), store.PollLease{Source: "sume", Holder: name}, time.Hour, time.Now())
+			held, err := polls.Hold(t.Context(), s, polls.Lease{Source: "sume", Holder: name}, time.Hour, time.Now())
 			if err != nil {
 				t.Error(err)
 			} else if held {
@@ -71,47 +73,47 @@ func oneNodeGetsThePoll(t *testing.T, s *store.Store) {
 	if holders.Load() != 1 {
 		t.Errorf("%d nodes hold the poll", holders.Load())
 	}
-	if held, err := s.HoldPoll(t.Context(), store.PollLease{Source: "other", Holder: "z"}, time.Hour, time.Now()); !held {
+	if held, err := polls.Hold(t.Context(), s, polls.Lease{Source: "other", Holder: "z"}, time.Hour, time.Now()); !held {
 		t.Errorf("the poll of another source is not free: %v", err)
 	}
 }
 
 func pollIsTakenOver(t *testing.T, s *store.Store) {
 	ctx := t.Context()
-	a, b := store.PollLease{Source: "sume", Holder: "a"}, store.PollLease{Source: "sume", Holder: "b"}
+	a, b := polls.Lease{Source: "sume", Holder: "a"}, polls.Lease{Source: "sume", Holder: "b"}
 	start := time.Date(2026, 11, 2, 9, 0, 0, 0, time.UTC)
-	hold := func(l store.PollLease, term time.Duration, at time.Time, want bool) {
+	hold := func(l polls.Lease, term time.Duration, at time.Time, want bool) {
 		t.Helper()
-		if held, err := s.HoldPoll(ctx, l, term, at); held != want || err != nil {
+		if held, err := polls.Hold(ctx, s, l, term, at); held != want || err != nil {
 			t.Fatalf("node %s: held is %v, %v; want %v", l.Holder, held, err, want)
 		}
 	}
 	hold(a, time.Hour, start, true)
 	hold(a, -time.Second, time.Now(), true) // Renewed, and lapsed.
 	hold(b, time.Hour, time.Now(), true)
-	if got, err := s.Poll(ctx, "sume"); err != nil || !got.Mark.Start.Equal(start) {
+	if got, err := polls.Load(ctx, s, "sume"); err != nil || !got.Mark.Start.Equal(start) {
 		t.Errorf("the start is %v, %v; want the first", got.Mark.Start, err)
 	}
 
-	want := store.Poll{
-		Mark:   store.Mark{Start: start, At: start.Add(time.Hour), Pending: map[string]store.PendingJob{"job\x00_1": {UnfinishedAt: start, Misses: 1}}},
-		Report: store.PollReport{Source: "sume", At: start, Seen: 3, Failures: 1, Error: "no"},
+	want := polls.Poll{
+		Mark:   polls.Mark{Start: start, At: start.Add(time.Hour), Pending: map[string]polls.PendingJob{"job\x00_1": {UnfinishedAt: start, Misses: 1}}},
+		Report: polls.Report{Source: "sume", At: start, Seen: 3, Failures: 1, Error: "no"},
 	}
-	check(t, s.RecordPoll(ctx, b, want))
-	if err := s.RecordPoll(ctx, a, store.Poll{}); !errors.Is(err, store.ErrPollLost) {
+	check(t, polls.Record(ctx, s, b, want))
+	if err := polls.Record(ctx, s, a, polls.Poll{}); !errors.Is(err, polls.ErrLost) {
 		t.Errorf("a record by the node that lost the poll gave %v", err)
 	}
-	check(t, s.ReleasePoll(ctx, a))
+	check(t, polls.Release(ctx, s, a))
 	hold(a, time.Hour, time.Now(), false)
-	check(t, s.ReleasePoll(ctx, b))
+	check(t, polls.Release(ctx, s, b))
 	hold(a, time.Hour, time.Now(), true)
 
-	if got, err := s.Poll(ctx, "sume"); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := polls.Load(ctx, s, "sume"); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("the poll is %+v, %v; want %+v", got, err, want)
 	}
-	reports, err := store.Read(ctx, s, store.View.PollReports)
+	reports, err := store.Read(ctx, s, polls.Reports)
 	check(t, err)
-	if !reflect.DeepEqual(reports, []store.PollReport{want.Report}) {
+	if !reflect.DeepEqual(reports, []polls.Report{want.Report}) {
 		t.Errorf("the reports are %+v", reports)
 	}
 }
@@ -119,7 +121,7 @@ func pollIsTakenOver(t *testing.T, s *store.Store) {
 func knownKeysAreOfTheSource(t *testing.T, s *store.Store) {
 	accept(t, s, store.Event{Source: "sume", Key: "a", Origin: store.Import})
 	accept(t, s, store.Event{Source: "other", Key: "b", Origin: store.Import})
-	known, err := s.Known(t.Context(), "sume", "a", "b", "c")
+	known, err := events.Known(t.Context(), s, "sume", "a", "b", "c")
 	if err != nil || !reflect.DeepEqual(known, map[string]bool{"a": true}) {
 		t.Errorf("got %v, %v", known, err)
 	}

@@ -31,8 +31,8 @@ func SelectColumn[T any](tx Tx, query string, args ...any) ([]T, error) {
 	return Select(tx, query, args, func(v *T) []any { return []any{v} })
 }
 
-// inList returns the condition "IN (?, …)" and its arguments. Ids must not be empty.
-func inList(ids []int64) (string, []any) {
+// InList returns the condition "IN (?, …)" and its arguments. Ids must not be empty.
+func InList(ids []int64) (string, []any) {
 	args := make([]any, len(ids))
 	for i, id := range ids {
 		args[i] = id

@@ -9,6 +9,12 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 func job(origin store.Origin, kind, body string) store.Event {
@@ -17,14 +23,14 @@ func job(origin store.Origin, kind, body string) store.Event {
 
 func accept(t *testing.T, s *store.Store, e store.Event, starts ...store.Queue) store.Outcome {
 	t.Helper()
-	outcomes, err := s.Accept(t.Context(), store.NewEvent{Event: e, Starts: starts})
+	outcomes, err := intake.Accept(t.Context(), s, intake.NewEvent{Event: e, Starts: starts})
 	check(t, err)
 	return outcomes[0]
 }
 
 func refresh(t *testing.T, s *store.Store, e store.Event, wantChanged bool) {
 	t.Helper()
-	if changed, err := s.Refresh(t.Context(), e, false); changed != wantChanged || err != nil {
+	if changed, err := events.Refresh(t.Context(), s, e, false); changed != wantChanged || err != nil {
 		t.Fatalf("refreshing to %s: changed is %v, %v", e.Body, changed, err)
 	}
 }
@@ -55,7 +61,7 @@ func refreshLosesNothing(t *testing.T, s *store.Store) {
 
 	present := job(store.Reconcile, "completed", "present")
 	present.Labels = map[string]string{"idempotency_key": "from Sume"}
-	if changed, err := s.Refresh(t.Context(), present, true); !changed || err != nil {
+	if changed, err := events.Refresh(t.Context(), s, present, true); !changed || err != nil {
 		t.Errorf("a dry run gave %v, %v", changed, err)
 	}
 	wantBodies(t, s, map[string]string{"": "first", "completed": "conflict"})
@@ -75,7 +81,7 @@ func refreshLosesNothing(t *testing.T, s *store.Store) {
 func refreshFillsInAnImportedKey(t *testing.T, s *store.Store) {
 	present := job(store.Reconcile, "completed", "present")
 	present.Labels = map[string]string{"idempotency_key": "order-17"}
-	if _, err := s.Refresh(t.Context(), present, false); err == nil {
+	if _, err := events.Refresh(t.Context(), s, present, false); err == nil {
 		t.Error("an unknown key was refreshed")
 	}
 	accept(t, s, job(store.Import, "", ""))
@@ -83,7 +89,7 @@ func refreshFillsInAnImportedKey(t *testing.T, s *store.Store) {
 	if d := wantBodies(t, s, map[string]string{"": "present"}); d.Type != "completed" || d.Origin != api.OriginReconcile || len(d.Runs) != 0 {
 		t.Errorf("the event is %+v", d.Event)
 	}
-	if _, err := s.Announce(t.Context(), store.Node{ID: "n", Flows: store.Flows{{Name: "f", Source: "sume", Events: []string{"completed"}, Steps: []string{"s"}}}}); err != nil {
+	if _, err := nodes.Announce(t.Context(), s, nodes.Node{ID: "n", Flows: routing.Flows{{Name: "f", Source: "sume", Events: []string{"completed"}, Steps: []string{"s"}}}}); err != nil {
 		t.Fatal(err)
 	}
 	report, err := ops.New(s).Replay(t.Context(), api.ChangeRequest{Filter: api.Filter{Flow: "f", Labels: present.Labels}, Yes: true})
@@ -101,7 +107,7 @@ func refreshBringsBackAPrunedBody(t *testing.T, s *store.Store) {
 		kind string
 		want map[string]string
 	}{{"completed", map[string]string{"": "present"}}, {"failed", map[string]string{"": "present", "completed": ""}}} {
-		if n, err := s.Prune(t.Context(), 0); n != 1 {
+		if n, err := upkeep.Prune(t.Context(), s, 0); n != 1 {
 			t.Fatalf("pruned %d, %v", n, err)
 		}
 		refresh(t, s, job(store.Reconcile, step.kind, "present"), true)
@@ -113,17 +119,17 @@ func refreshChangesNothingUnderARun(t *testing.T, s *store.Store) {
 	q := store.Queue{Flow: "deliver", Step: "save"}
 	refused := func(kind, why string) {
 		t.Helper()
-		if _, err := s.Refresh(t.Context(), job(store.Reconcile, kind, "present"), false); err == nil || !strings.Contains(err.Error(), why) {
+		if _, err := events.Refresh(t.Context(), s, job(store.Reconcile, kind, "present"), false); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %v; want a refusal that says %q", err, why)
 		}
 		wantBodies(t, s, map[string]string{"": "first"})
 	}
 	accept(t, s, job(store.Webhook, "completed", "first"), q)
 	refused("completed", "is waiting")
-	tasks, err := s.Lease(store.LeaseRequest{Queue: q, Limit: 1, Term: time.Hour})
+	tasks, err := runs.Acquire(s, runs.LeaseRequest{Queue: q, Limit: 1, Term: time.Hour})
 	check(t, err)
 	refused("completed", "is running")
-	_, err = s.Finish(t.Context(), tasks[0].Result(store.AttemptDead))
+	_, err = runs.Finish(t.Context(), s, tasks[0].Result(runs.AttemptDead))
 	check(t, err)
 	refused("failed", "is dead")
 	refresh(t, s, job(store.Reconcile, "completed", "present"), true)

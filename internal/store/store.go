@@ -1,9 +1,14 @@
-// Package store keeps events and their runs, and makes the promises about them.
+// Package store is the part of the store that all its rooms share: transactions, shared
+// commits, and statements that run on both SQLite and PostgreSQL.
 //
-// It owns every statement that SQLite and PostgreSQL share. A driver supplies
-// transactions ([DB]), and what happens inside them is decided here. Callers use
-// verbs: the methods of [Store] change things, and those of [View] read them.
-// Every change to a run is in transition.go.
+// A driver supplies a [DB]. What happens inside its transactions is decided by the rooms,
+// which are the packages below this one. Each room has one job, and its package comment
+// names the tables that it may write. Any room may read any table.
+//
+// A room's function that takes a [View] reads, and one that takes a [Txn] is part of its
+// caller's commit. One that takes a [Store] has committed by the time it returns.
+//
+// Tables written: settings.
 package store
 
 import (
@@ -14,151 +19,72 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/rename"
-	"github.com/hookonce/hookonce/internal/store/batch"
 )
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
-	db       DB
-	writers  writers
-	watchers watchers
-	waiters  *waiters
-	expects  *batch.Writer[*expecting]
+	db      DB
+	writers writers
+	closed  chan struct{}
+	closing sync.Once
 
-	lastCluster atomic.Pointer[cluster] // As the latest transaction saw it.
-	acceptFault atomic.Pointer[fault]   // Nil if the latest events were stored.
-	onCommit    hooks[func(time.Duration)]
-	ownNames    ownNames
 	aliases     atomic.Pointer[rename.Aliases]
-	ownFlows    atomic.Pointer[ownFlows]
+	acceptFault atomic.Pointer[fault] // Nil if the latest events were stored.
+	subscribers listeners[*Notice]
+	commitTimes listeners[time.Duration]
+	locals      sync.Map // See [Local].
 }
 
 // New returns a store on db, whose schema must be up to date.
 func New(db DB) *Store {
-	s := &Store{db: db, waiters: newWaiters()}
-	s.lastCluster.Store(new(cluster))
-	s.ownFlows.Store(new(ownFlows))
+	s := &Store{db: db, closed: make(chan struct{})}
 	s.aliases.Store(new(rename.Aliases))
-	s.ownNames.sources = map[string][]string{}
 	s.startWriters()
-	s.expects = batch.NewWriter(maxWrites, s.commitExpectations)
 	return s
 }
 
-// Close finishes the writes in hand and releases the database.
+// Close finishes the writes that are queued, and releases the database.
 func (s *Store) Close() error {
-	s.StopWaits()
-	s.expects.Close()
+	s.closing.Do(func() { close(s.closed) })
 	s.writers.close()
 	return s.db.Close()
 }
 
-// OnCommit has fn told how long each shared commit takes.
-func (s *Store) OnCommit(fn func(time.Duration)) { s.onCommit.add(fn) }
+// Closed returns a channel that [Store.Close] closes.
+func (s *Store) Closed() <-chan struct{} { return s.closed }
 
-// hooks holds the functions that the inboxes on a store have registered.
-type hooks[F any] struct {
-	mu   sync.Mutex
-	list []F
-}
+// DriverOf returns the database under s, for what only a driver can do.
+func DriverOf(s *Store) DB { return s.db }
 
-func (h *hooks[F]) add(fn F) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.list = append(h.list, fn)
-}
-
-func (h *hooks[F]) all() []F {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.list
-}
-
-// A txn is a write transaction, with what the store knows about it.
-type txn struct {
-	Tx
-	writesAlone bool     // No other transaction can write until it ends.
-	nodes       []string // Their announcements.
-	ownFlows    *ownFlows
-	aliases     *rename.Aliases
-	seen        *cluster // Made of nodes and ownFlows, once it is asked for.
-	lastCluster *atomic.Pointer[cluster]
-
-	woken   map[Queue]struct{} // The queues in which it has made a run due.
-	arrived []Ref              // The events that it has accepted, under each name that they are waited for by.
-	ended   []int64            // The events of which it has ended a run.
-}
-
-// transact commits what fn does, and then wakes whoever waits for that.
-func (s *Store) transact(ctx context.Context, fn func(*txn) error) error {
-	var t *txn
-	err := s.db.Write(ctx, func(tx Tx) error {
-		t = s.begin(tx)
-		return fn(t)
-	})
-	if err == nil {
-		s.notify(t)
+// Local returns the one T that belongs to s, which starts as a zero value.
+// A room keeps there what it remembers of a store between transactions.
+func Local[T any](s *Store) *T {
+	key := (*T)(nil)
+	value, found := s.locals.Load(key)
+	if !found {
+		value, _ = s.locals.LoadOrStore(key, new(T))
 	}
-	return err
+	return value.(*T)
 }
 
-// begin asks for what every write depends on: whether this version may still use
-// the store, and which nodes are running. The answers come in the first round trip.
-func (s *Store) begin(tx Tx) *txn {
-	aliases := s.aliases.Load()
-	t := &txn{
-		Tx:          withAliases(tx, aliases),
-		aliases:     aliases,
-		writesAlone: s.db.OneWriter(),
-		ownFlows:    s.ownFlows.Load(),
-		lastCluster: &s.lastCluster,
-		woken:       map[Queue]struct{}{},
+// A Handle is a Store as programs outside this module hold it. It has no method
+// but Close, so that everything else is free to change.
+type Handle struct{ store *Store }
+
+// Open returns the handle of a store on db, whose schema must be up to date. It closes db if it fails.
+func Open(ctx context.Context, db DB) (*Handle, error) {
+	s := New(db)
+	if err := s.LoadAliases(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	t.sendForNodes()
-	return t
+	return Wrap(s), nil
 }
 
-// write runs fn in a transaction of its own. If that meets another session's
-// lock it starts again, so fn may be called more than once.
-func (s *Store) write(ctx context.Context, fn func(*txn) error) error {
-	return untilUnlocked(ctx, func() error { return s.transact(ctx, fn) })
-}
+// Close finishes the writes that are queued, and releases the database.
+func (h *Handle) Close() error { return h.store.Close() }
 
-// lockPatience is how long a write goes on trying to get past a lock.
-const lockPatience = 7 * time.Second
+// Wrap returns the handle of s.
+func Wrap(s *Store) *Handle { return &Handle{store: s} }
 
-// untilUnlocked calls try again for as long as it returns [ErrLocked], within reason.
-func untilUnlocked(ctx context.Context, try func() error) error {
-	start := time.Now()
-	var lockErr error
-	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
-		err := try()
-		if err != nil && lockErr != nil && ctx.Err() != nil {
-			return lockErr // The time went on the lock, so the store as a whole is not to blame.
-		}
-		if !errors.Is(err, ErrLocked) || time.Since(start) > lockPatience {
-			return err
-		}
-		lockErr = err
-		if !sleep(ctx, pause) {
-			return err
-		}
-	}
-}
-
-// Yield stands back after a write that began at start, for as long as it took.
-// SQLite has one writer, and upkeep that wrote without a break would leave
-// deliveries only a short commit between two long ones.
-func Yield(ctx context.Context, start time.Time) {
-	sleep(ctx, min(max(time.Since(start), 5*time.Millisecond), time.Second))
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+// Unwrap returns the store behind h.
+func Unwrap(h *Handle) *Store { return h.store }

@@ -2,7 +2,7 @@ package store
 
 import "strings"
 
-// Tables lists everything that a store holds, as the statement that inserts its rows.
+// Tables lists every table of a store, each as the statement that inserts its rows.
 var Tables = []*Bulk{
 	table("events", `id bigint, source text, key text, type text, origin text, labels text,
 		deliveries bigint, received_at bigint, last_delivery_at bigint, erased_at bigint`),

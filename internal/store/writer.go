@@ -9,58 +9,106 @@ import (
 )
 
 const (
-	// commitTimeout gives up on a database that has stopped answering.
-	commitTimeout = 10 * time.Second
+	// CommitTimeout is when a commit gives up on a database that has stopped answering.
+	CommitTimeout = 10 * time.Second
 
-	// maxWrites bounds a commit, and with it the wait of those who just missed one.
+	// maxWrites bounds the size of a commit, and with it the wait of a write that just missed one.
 	maxWrites = 1024
-	// maxLeases bounds the steps that get their runs at one moment, where leases have a writer to themselves.
-	// If hundreds started together, deliveries would wait behind them for the CPU.
+	// maxLeases bounds the steps that get their runs in one commit, where leases have a writer
+	// of their own. If hundreds started together, deliveries would wait behind them for the CPU.
 	maxLeases = 16
 )
 
-// writers put whatever is waiting into one commit each.
-//
-// Where the database has one writer, so has the store, and everything shares its
-// syncs. Otherwise each kind of write has its own, so that none waits for another
-// kind's round trips, and writes that have met a lock are set aside.
-type writers struct {
-	accepts   *batch.Writer[*write]
-	renewals  *batch.Writer[*write]
-	leases    *batch.Writer[*write]
-	results   *batch.Writer[*write]
-	contended *batch.Writer[*write]
+// A Kind is a kind of frequent write. The writes that share a commit are applied in this order.
+type Kind int
+
+// The kinds. Leases come after the others, so that they find the work which the same commit
+// adds, and never take a run whose result or renewal is in it.
+const (
+	Accepts Kind = iota
+	Results
+	Changes
+	Renewals
+	LeaseChecks
+	Leases
+	// Expectations never share a commit with another kind, so that deliveries do not wait for their locks.
+	Expectations
+	kinds
+)
+
+// An Operation is a frequent write whose concurrent requests share one commit, and so one sync.
+// A request holds both what is asked and room for the answer. Each kind has one operation.
+type Operation[Request any] struct {
+	Kind Kind
+	// Apply does all the requests of one commit. It may be called again after a rollback.
+	Apply func(*Txn, []*Request) error
 }
 
-// A write is one caller's share of a commit. One of its fields is set, and holds
-// both the request and room for the answer.
+// Submit returns once the request is committed. If ctx ends first it may still be
+// committed, and the caller must not touch it again.
+func (op *Operation[Request]) Submit(ctx context.Context, s *Store, request *Request) error {
+	w := &write{operation: op, request: request}
+	err := s.writers.byKind[op.Kind].Do(ctx, w)
+	if !errors.Is(err, ErrLocked) {
+		return err
+	}
+	// Its batch has met a lock. It tries again where waiting holds up no other write.
+	contended := s.writers.contended
+	if op.Kind == Expectations {
+		contended = s.writers.byKind[Expectations]
+	}
+	return RetryWhileLocked(ctx, func() error { return contended.Do(ctx, w) })
+}
+
+func (op *Operation[Request]) kind() Kind { return op.Kind }
+
+func (op *Operation[Request]) apply(t *Txn, writes []*write) error {
+	requests := make([]*Request, len(writes))
+	for i, w := range writes {
+		requests[i] = w.request.(*Request)
+	}
+	return op.Apply(t, requests)
+}
+
+// A write is one request of an [Operation] of any type.
 type write struct {
-	offers  []*offer
-	finish  *finishing
-	renewal *renewal
-	inquiry *inquiry
-	lease   *leasing
-	change  *changeStep
+	operation interface {
+		kind() Kind
+		apply(*Txn, []*write) error
+	}
+	request any
+}
+
+// writers holds the goroutines that put waiting writes into commits.
+//
+// Where the database has one writer, the kinds share one too, and so share its syncs.
+// Otherwise each has its own, so that no kind waits for another's round trips.
+type writers struct {
+	byKind    [kinds]*batch.Writer[*write]
+	contended *batch.Writer[*write] // For the writes that have met a lock.
 }
 
 func (s *Store) startWriters() {
-	// A batch that fails for bad data is halved until the bad write is alone.
-	shared := func() *batch.Writer[*write] { return s.newWriter(maxWrites, ErrBadData) }
+	w := &s.writers
+	w.byKind[Expectations] = s.newWriter(maxWrites, ErrBadData, ErrLocked)
 	if s.db.OneWriter() {
-		only := shared()
-		s.writers = writers{accepts: only, renewals: only, leases: only, results: only, contended: only}
+		w.contended = s.newWriter(maxWrites, ErrBadData)
+		for kind := range Expectations {
+			w.byKind[kind] = w.contended
+		}
 		return
 	}
-	s.writers = writers{
-		accepts:   shared(),
-		renewals:  shared(),
-		leases:    s.newWriter(maxLeases, ErrBadData),
-		results:   shared(),
-		contended: s.newWriter(maxWrites, ErrBadData, ErrLocked),
-	}
+	w.contended = s.newWriter(maxWrites, ErrBadData, ErrLocked)
+	w.byKind[Accepts] = s.newWriter(maxWrites, ErrBadData)
+	w.byKind[Results] = s.newWriter(maxWrites, ErrBadData)
+	w.byKind[Changes] = w.byKind[Results]
+	w.byKind[Renewals] = s.newWriter(maxWrites, ErrBadData)
+	w.byKind[LeaseChecks] = w.byKind[Renewals]
+	w.byKind[Leases] = s.newWriter(maxLeases, ErrBadData)
 }
 
-// newWriter starts a writer that halves a batch which fails with one of itemErrors.
+// newWriter starts a writer. A batch that fails with one of itemErrors is tried again
+// in halves, until the write that causes the error is alone.
 func (s *Store) newWriter(limit int, itemErrors ...error) *batch.Writer[*write] {
 	return batch.NewWriter(limit, func(writes []*write) error {
 		err := s.commit(writes)
@@ -73,36 +121,30 @@ func (s *Store) newWriter(limit int, itemErrors ...error) *batch.Writer[*write] 
 	})
 }
 
-func (w writers) close() {
-	for _, writer := range []*batch.Writer[*write]{w.accepts, w.renewals, w.leases, w.results, w.contended} {
+func (w *writers) close() {
+	for _, writer := range w.byKind {
 		writer.Close()
 	}
-}
-
-// submit returns once w is committed. If its batch meets a lock, w tries again
-// among the contended writes, where waiting holds up no one else.
-func (s *Store) submit(ctx context.Context, to *batch.Writer[*write], w *write) error {
-	err := to.Do(ctx, w)
-	if !errors.Is(err, ErrLocked) {
-		return err
-	}
-	return untilUnlocked(ctx, func() error { return s.writers.contended.Do(ctx, w) })
+	w.contended.Close()
 }
 
 func (s *Store) commit(writes []*write) error {
-	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), CommitTimeout)
 	defer cancel()
 	start := time.Now()
-	defer func() {
-		for _, report := range s.onCommit.all() {
-			report(time.Since(start))
-		}
-	}()
-	return s.transact(ctx, func(t *txn) error {
-		// Leases come last: they find the work that this commit adds, and never
-		// take a run whose result or renewal is in it.
-		for _, apply := range []func(*txn, []*write) error{acceptAll, finishAll, changeAll, renewAll, inquireAll, leaseAll} {
-			if err := apply(t, writes); err != nil {
+	defer func() { s.commitTimes.tell(time.Since(start)) }()
+
+	var byKind [kinds][]*write
+	for _, w := range writes {
+		kind := w.operation.kind()
+		byKind[kind] = append(byKind[kind], w)
+	}
+	return s.WriteOnce(ctx, func(t *Txn) error {
+		for _, ofKind := range byKind {
+			if len(ofKind) == 0 {
+				continue
+			}
+			if err := ofKind[0].operation.apply(t, ofKind); err != nil {
 				return err
 			}
 		}
@@ -110,13 +152,5 @@ func (s *Store) commit(writes []*write) error {
 	})
 }
 
-// requests returns the part of each write that part picks, where it has one.
-func requests[R any](writes []*write, part func(*write) *R) []*R {
-	var all []*R
-	for _, w := range writes {
-		if request := part(w); request != nil {
-			all = append(all, request)
-		}
-	}
-	return all
-}
+// OnCommit registers a function that is told how long each shared commit takes.
+func (s *Store) OnCommit(fn func(time.Duration)) { s.commitTimes.add(fn) }

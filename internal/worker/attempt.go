@@ -9,7 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -26,16 +27,16 @@ type attempt struct {
 
 	startedAt time.Time
 	// committed is set if the action has committed the result itself. See [Complete].
-	committed atomic.Pointer[store.Result]
+	committed atomic.Pointer[runs.Result]
 	// expectation is set if the action has read the event's expectation. See [AwaitContext].
-	expectation atomic.Pointer[store.Expectation]
+	expectation atomic.Pointer[expectations.Expectation]
 }
 
 // attemptKey is the key under which an action's context holds its attempt.
 type attemptKey struct{}
 
 // try calls the action, unless the step is not to be tried, and returns what becomes of the run.
-func (a *attempt) try() store.Result {
+func (a *attempt) try() runs.Result {
 	ctx := a.task.Context()
 	if result, try := a.task.Prepare(ctx); !try {
 		return result
@@ -50,18 +51,18 @@ func (a *attempt) try() store.Result {
 	took := time.Since(a.startedAt)
 
 	if result := a.committed.Load(); result != nil {
-		a.runner.updateBreaker(a.task.RunID, nil)
+		a.runner.updateBreaker(a.task.ID, nil)
 		return *result
 	}
 	if err != nil {
 		return a.resultOfError(ctx, err, took)
 	}
-	a.runner.updateBreaker(a.task.RunID, nil)
+	a.runner.updateBreaker(a.task.ID, nil)
 	return a.task.Plan.Done(a.withExpectedLabels(), output, took)
 }
 
 // resultOfError returns the result of an action that was called with ctx, and returned err.
-func (a *attempt) resultOfError(ctx context.Context, err error, took time.Duration) store.Result {
+func (a *attempt) resultOfError(ctx context.Context, err error, took time.Duration) runs.Result {
 	t := a.task.Task
 	if snooze, ok := errors.AsType[*retry.Snooze](err); ok {
 		return plan.Snoozed(t, snooze, took)
@@ -73,7 +74,7 @@ func (a *attempt) resultOfError(ctx context.Context, err error, took time.Durati
 	if cause != nil && !errors.Is(err, cause) { // It has timed out, and the action's error does not say so.
 		err = fmt.Errorf("%w: %w", cause, err)
 	}
-	if isDown := a.runner.updateBreaker(t.RunID, err); isDown {
+	if isDown := a.runner.updateBreaker(t.ID, err); isDown {
 		return a.task.Plan.FailedWhileDown(t, err, took)
 	}
 	return a.task.Plan.Failed(t, err, took)
@@ -115,7 +116,7 @@ func (a *attempt) callAction(ctx context.Context) (json.RawMessage, error) {
 }
 
 // record commits the result, unless the action has done that, and releases the task.
-func (a *attempt) record(result store.Result) {
+func (a *attempt) record(result runs.Result) {
 	if a.committed.Load() == nil {
 		a.task.Finish(result)
 		return

@@ -15,12 +15,13 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
-func fail(err error) action { return func(context.Context, store.Task) error { return err } }
+func fail(err error) action { return func(context.Context, runs.Task) error { return err } }
 
 func TestMisbehavingActionFailsOneAttempt(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -28,8 +29,8 @@ func TestMisbehavingActionFailsOneAttempt(t *testing.T) {
 		want string
 	}{
 		"timeout":     {take(time.Hour), "timed out after 10s"},
-		"panic":       {func(context.Context, store.Task) error { panic("boom") }, "panic: boom"},
-		"Goexit":      {func(context.Context, store.Task) error { runtime.Goexit(); return nil }, "ended its goroutine"},
+		"panic":       {func(context.Context, runs.Task) error { panic("boom") }, "panic: boom"},
+		"Goexit":      {func(context.Context, runs.Task) error { runtime.Goexit(); return nil }, "ended its goroutine"},
 		"nil pointer": {fail((*fs.PathError)(nil)), "panic: runtime error"},
 		"nil wrapper": {fail((*net.OpError)(nil)), "panic: runtime error"},
 		"empty error": {fail(errors.New("")), "failed with an empty error"},
@@ -58,7 +59,7 @@ func TestMisbehavingActionFailsOneAttempt(t *testing.T) {
 func TestActionThatIgnoresItsContextIsLeftBehind(t *testing.T) {
 	inBubble(t, func(_ *testing.T, n *node) {
 		stuck := make(chan struct{})
-		s := newStep("save", atFirst(func(context.Context, store.Task) error {
+		s := newStep("save", atFirst(func(context.Context, runs.Task) error {
 			<-stuck
 			return errRefused
 		}))
@@ -76,7 +77,7 @@ func TestActionThatIgnoresItsContextIsLeftBehind(t *testing.T) {
 
 func TestSuccessJustAfterTheTimeoutCounts(t *testing.T) {
 	inBubble(t, func(_ *testing.T, n *node) {
-		s := newStep("email", func(ctx context.Context, _ store.Task) error {
+		s := newStep("email", func(ctx context.Context, _ runs.Task) error {
 			<-ctx.Done()
 			time.Sleep(time.Second)
 			return nil

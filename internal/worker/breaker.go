@@ -3,7 +3,7 @@ package worker
 import (
 	"time"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 const (
@@ -20,8 +20,8 @@ const (
 // has marked as a sign of an outage. While it is open, the step makes one attempt at
 // a time, called a probe. Any other result closes it, even a failure.
 type breaker struct {
-	failed   map[store.RunID]bool // The runs that have found the target unavailable, in a row.
-	openedAt time.Time            // Zero while the breaker is closed.
+	failed   map[runs.ID]bool // The runs that have found the target unavailable, in a row.
+	openedAt time.Time        // Zero while the breaker is closed.
 
 	probes    int // How many have started since it opened.
 	nextProbe time.Time
@@ -33,12 +33,12 @@ func (b *breaker) isOpen() bool { return !b.openedAt.IsZero() }
 func (b *breaker) reset() { *b = breaker{} }
 
 // countUnavailable notes that a run has found the target unavailable.
-func (b *breaker) countUnavailable(run store.RunID) {
+func (b *breaker) countUnavailable(run runs.ID) {
 	if b.isOpen() {
 		return
 	}
 	if b.failed == nil {
-		b.failed = map[store.RunID]bool{}
+		b.failed = map[runs.ID]bool{}
 	}
 	b.failed[run] = true
 	if len(b.failed) >= failuresToOpen {
@@ -56,7 +56,7 @@ func (b *breaker) countUnavailable(run store.RunID) {
 //
 // The interval is a quarter of the outage so far. It grows more slowly than by
 // doubling, so that a few unlucky choices cost little.
-func (b *breaker) startProbe() (probe store.Probe, wait time.Duration) {
+func (b *breaker) startProbe() (probe runs.Probe, wait time.Duration) {
 	if wait := time.Until(b.nextProbe); wait > 0 {
 		return probe, wait
 	}
@@ -64,9 +64,9 @@ func (b *breaker) startProbe() (probe store.Probe, wait time.Duration) {
 	b.nextProbe = time.Now().Add(interval)
 	b.probes++
 	if b.probes%2 == 1 {
-		return store.NewestUntried, 0
+		return runs.NewestUntried, 0
 	}
-	return store.AnyDue, 0
+	return runs.AnyDue, 0
 }
 
 // skipWait lets the next probe start at once, because the last never called the target.

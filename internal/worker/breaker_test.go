@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -18,7 +19,7 @@ var errUnavailable = retry.Unavailable(errors.New("503 Service Unavailable"))
 
 // failBad fails the runs whose keys begin with "bad".
 func failBad(err error) action {
-	return func(_ context.Context, t store.Task) error {
+	return func(_ context.Context, t runs.Task) error {
 		if strings.HasPrefix(t.Event.Key, "bad") {
 			return err
 		}
@@ -36,7 +37,7 @@ func TestBacklogOfALongOutageIsOnlyProbedAndThenDrainsAtItsRate(t *testing.T) {
 		n.upkeep = 25 * time.Second
 		back := time.Now().Add(outage)
 		save := newStep("save", succeed)
-		forward := newStep("forward", func(context.Context, store.Task) error {
+		forward := newStep("forward", func(context.Context, runs.Task) error {
 			if time.Now().Before(back) {
 				return errUnavailable
 			}
@@ -78,7 +79,7 @@ func TestWholeBacklogIsDueWhenTheTargetReturns(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		n.upkeep = 10 * time.Second
 		back := time.Now().Add(20 * time.Minute) // Long enough for a run to back off by minutes.
-		s := newStep("forward", func(context.Context, store.Task) error {
+		s := newStep("forward", func(context.Context, runs.Task) error {
 			if time.Now().Before(back) {
 				return errUnavailable
 			}
@@ -98,7 +99,7 @@ func TestOnlyAnUnavailableTargetOpensTheBreaker(t *testing.T) {
 	for name, failure := range map[string]action{
 		"an error":  failBad(errors.New("500 Internal Server Error")),
 		"a refusal": failBad(retry.Refused(errors.New("400 Bad Request"))),
-		"a timeout": func(ctx context.Context, t store.Task) error {
+		"a timeout": func(ctx context.Context, t runs.Task) error {
 			if strings.HasPrefix(t.Event.Key, "bad") {
 				return take(time.Hour)(ctx, t)
 			}
@@ -178,7 +179,7 @@ func TestOneBadJobIsNoOutageHoweverOftenItFails(t *testing.T) {
 func TestPlainFailureEndsAnOutage(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		back := time.Now().Add(time.Minute)
-		s := newStep("forward", func(context.Context, store.Task) error {
+		s := newStep("forward", func(context.Context, runs.Task) error {
 			if time.Now().Before(back) {
 				return errUnavailable
 			}
@@ -200,7 +201,7 @@ func TestTargetThatIsSlowToFailGetsOneProbeAtATime(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		const connectTimeout = 30 * time.Second
 		var inFlight atomic.Int64
-		s := newStep("forward", func(ctx context.Context, t store.Task) error {
+		s := newStep("forward", func(ctx context.Context, t runs.Task) error {
 			inFlight.Add(1)
 			defer inFlight.Add(-1)
 			_ = take(connectTimeout)(ctx, t)
@@ -219,7 +220,7 @@ func TestTargetThatIsSlowToFailGetsOneProbeAtATime(t *testing.T) {
 
 func TestTargetThatIsUnavailableForEveryFirstAttemptStillDrains(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
-		s := newStep("forward", atFirst(func(context.Context, store.Task) error { return errUnavailable }))
+		s := newStep("forward", atFirst(func(context.Context, runs.Task) error { return errUnavailable }))
 		n.work(s)
 		n.accept(s, keys("job", 100)...)
 		pass(2 * time.Minute)

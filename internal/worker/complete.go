@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
@@ -27,7 +28,7 @@ func Complete(ctx context.Context, s *store.Store, tx store.Tx, output any) (com
 		return nil, err
 	}
 	result := a.task.Plan.Done(a.task.Task, encoded, time.Since(a.startedAt))
-	held, notify, err := s.FinishIn(tx, result)
+	held, notify, err := runs.FinishIn(s, tx, result)
 	if err != nil {
 		return nil, err
 	}

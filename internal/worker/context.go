@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/units"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -25,8 +27,8 @@ func AwaitContext(ctx context.Context, within time.Duration) (json.RawMessage, e
 	if name.Source == store.AlertSource {
 		return nil, retry.Permanent(errors.New("an alert has no expectation; the context of an overdue job is in its body"))
 	}
-	x, err := store.Read(ctx, a.runner.node.Store, func(v store.View) (*store.Expectation, error) {
-		return v.ExpectationOf(name)
+	x, err := store.Read(ctx, a.runner.node.Store, func(v store.View) (*expectations.Expectation, error) {
+		return expectations.OfEvent(v, name)
 	})
 	switch {
 	case err != nil:
@@ -43,7 +45,7 @@ func AwaitContext(ctx context.Context, within time.Duration) (json.RawMessage, e
 
 // withExpectedLabels returns the attempt's task with the labels of an expectation
 // that may have come after the lease. The conditions of the next steps need them.
-func (a *attempt) withExpectedLabels() store.Task {
+func (a *attempt) withExpectedLabels() runs.Task {
 	t := a.task.Task
 	if x := a.expectation.Load(); x != nil {
 		t.Event.Labels = map[string]string{}

@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 )
 
 // announce sends a heartbeat at once, because the node's description has changed.
 func (w *Worker) announce() { w.jobs.Heartbeat.Wake() }
 
 // describe returns what the node's heartbeat tells other nodes and "hookonce status".
-func (w *Worker) describe() store.Node {
+func (w *Worker) describe() nodes.Node {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	node := store.Node{
+	node := nodes.Node{
 		ID:         w.id,
-		Process:    store.ThisProcess(),
+		Process:    nodes.ThisProcess(),
 		Sources:    w.work.Sources,
 		Flows:      w.work.Flows,
 		Expectable: w.work.Expectable,

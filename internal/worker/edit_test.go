@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 func TestEditedFlowRepeatsNoFinishedStep(t *testing.T) {
@@ -30,7 +31,7 @@ func TestEditedFlowRepeatsNoFinishedStep(t *testing.T) {
 				var ran []string
 				var edited []*step
 				for name := range strings.FieldsSeq(c.steps) {
-					edited = append(edited, newStep(name, func(context.Context, store.Task) error {
+					edited = append(edited, newStep(name, func(context.Context, runs.Task) error {
 						ran = append(ran, name)
 						return nil
 					}))

@@ -17,6 +17,9 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -51,7 +54,7 @@ type node struct {
 	// upkeep, if set, slows the poll and the heartbeat of workers that start later.
 	upkeep time.Duration
 	// observe, if set, hears of those workers' attempts.
-	observe func(store.Queue, store.Attempt)
+	observe func(store.Queue, runs.Attempt)
 }
 
 func open(t *testing.T, path string) *node {
@@ -98,14 +101,14 @@ func (d *disk) Write(ctx context.Context, fn func(store.Tx) error) error {
 func (*disk) Close() error { return nil }
 
 // An action is the work of a step whose output is its own name.
-type action func(context.Context, store.Task) error
+type action func(context.Context, runs.Task) error
 
-func succeed(context.Context, store.Task) error { return nil }
-func refuse(context.Context, store.Task) error  { return errRefused }
+func succeed(context.Context, runs.Task) error { return nil }
+func refuse(context.Context, runs.Task) error  { return errRefused }
 
 // take succeeds after d, unless it is cancelled.
 func take(d time.Duration) action {
-	return func(ctx context.Context, _ store.Task) error {
+	return func(ctx context.Context, _ runs.Task) error {
 		select {
 		case <-time.After(d):
 			return nil
@@ -117,7 +120,7 @@ func take(d time.Duration) action {
 
 // atFirst does first on a run's first attempt, and succeeds after that.
 func atFirst(first action) action {
-	return func(ctx context.Context, t store.Task) error {
+	return func(ctx context.Context, t runs.Task) error {
 		if t.Attempts == 1 {
 			return first(ctx, t)
 		}
@@ -135,14 +138,14 @@ type step struct {
 }
 
 type call struct {
-	store.Task
+	runs.Task
 	at time.Time
 }
 
 func newStep(name string, do action) *step {
 	s := &step{name: name}
 	s.Concurrency, s.Retry = 8, retry.Policy{First: 5 * time.Second, Max: time.Hour, For: 72 * time.Hour}
-	s.Do = func(ctx context.Context, t store.Task) (json.RawMessage, error) {
+	s.Do = func(ctx context.Context, t runs.Task) (json.RawMessage, error) {
 		s.mu.Lock()
 		s.log = append(s.log, call{t, time.Now()})
 		s.mu.Unlock()
@@ -164,13 +167,13 @@ func (s *step) calls() []call {
 
 // workOf returns the flow "deliver" with the given steps.
 func workOf(steps ...*step) worker.Work {
-	flow := store.Flow{Name: "deliver"}
+	flow := routing.Flow{Name: "deliver"}
 	work := worker.Work{Steps: map[store.Queue]plan.Step{}}
 	for _, s := range steps {
 		flow.Steps = append(flow.Steps, s.name)
 		work.Steps[s.queue()] = s.Step
 	}
-	work.Flows = store.Flows{flow}
+	work.Flows = routing.Flows{flow}
 	return work
 }
 
@@ -198,11 +201,11 @@ func (n *node) work(steps ...*step) (stop func()) {
 // accept starts a run at s for each key, and lets workers do what takes no time.
 func (n *node) accept(s *step, keys ...string) {
 	n.t.Helper()
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	for _, key := range keys {
-		events = append(events, store.NewEvent{Event: store.Event{Source: "sume", Key: key, Origin: store.Webhook}, Starts: []store.Queue{s.queue()}})
+		events = append(events, intake.NewEvent{Event: store.Event{Source: "sume", Key: key, Origin: store.Webhook}, Starts: []store.Queue{s.queue()}})
 	}
-	_, err := n.Accept(n.t.Context(), events...)
+	_, err := intake.Accept(n.t.Context(), n.Store, events...)
 	check(n.t, err)
 	synctest.Wait()
 }

@@ -4,19 +4,20 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
 func TestSilenceCountsOnlyWhileTheStoreIsUp(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		knowsTheOther := func() bool {
-			published, err := n.Published(t.Context())
+			published, err := nodes.LoadPublished(t.Context(), n.Store)
 			check(t, err)
 			_, found := published.Flows().Find("audit")
 			return found
 		}
-		_, err := n.Announce(t.Context(), store.Node{ID: "other", Flows: store.Flows{{Name: "audit", Steps: []string{"log"}}}})
+		_, err := nodes.Announce(t.Context(), n.Store, nodes.Node{ID: "other", Flows: routing.Flows{{Name: "audit", Steps: []string{"log"}}}})
 		check(t, err)
 		n.work(newStep("save", succeed))
 

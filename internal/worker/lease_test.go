@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 )
 
 // untilCancelled returns an action that waits, and the time at which it was cancelled.
 func untilCancelled() (action, <-chan time.Time) {
 	cancelled := make(chan time.Time, 1)
-	return atFirst(func(ctx context.Context, _ store.Task) error {
+	return atFirst(func(ctx context.Context, _ runs.Task) error {
 		<-ctx.Done()
 		cancelled <- time.Now()
 		return ctx.Err()
@@ -44,11 +45,11 @@ func TestRunOfACrashedNodeResumesWithin30Seconds(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newStep("save", succeed)
 		n.accept(s, "job")
-		_, err := n.Lease(store.LeaseRequest{Queue: s.queue(), Limit: 1, Term: worker.LeaseTerm})
+		_, err := runs.Acquire(n.Store, runs.LeaseRequest{Queue: s.queue(), Limit: 1, Term: worker.LeaseTerm})
 		check(t, err)
 		n.work(s)
 		pass(30 * time.Second)
-		n.wantAttempts("job", store.CutOff, "")
+		n.wantAttempts("job", runs.CutOff, "")
 	})
 }
 
@@ -69,7 +70,7 @@ func TestLapsedLeaseCancelsItsStepBeforeAnotherNodeStartsIt(t *testing.T) {
 		n.disk.full.Store(false) // Its late result must not bring the run back.
 		pass(time.Minute)
 		n.wantState("job", store.Done)
-		n.wantAttempts("job", store.CutOff, "")
+		n.wantAttempts("job", runs.CutOff, "")
 	})
 }
 

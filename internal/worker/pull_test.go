@@ -15,6 +15,8 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -53,9 +55,9 @@ func (n *node) servePulls(steps ...*step) *pullClient {
 	return c
 }
 
-func (c *pullClient) claim(name string, most int, wait time.Duration) (tasks []store.Task) {
+func (c *pullClient) claim(name string, most int, wait time.Duration) (tasks []runs.Task) {
 	c.t.Helper()
-	err := c.Claim(c.t.Context(), c.queue, pull.ClaimOptions{Worker: name, Max: most, Wait: wait}, func(given []store.Task) error {
+	err := c.Claim(c.t.Context(), c.queue, pull.ClaimOptions{Worker: name, Max: most, Wait: wait}, func(given []runs.Task) error {
 		tasks = given
 		return nil
 	})
@@ -66,7 +68,7 @@ func (c *pullClient) claim(name string, most int, wait time.Duration) (tasks []s
 }
 
 // claimOne returns a task that must come within a minute.
-func (c *pullClient) claimOne(name string) store.Task {
+func (c *pullClient) claimOne(name string) runs.Task {
 	c.t.Helper()
 	tasks := c.claim(name, 1, time.Minute)
 	if len(tasks) != 1 {
@@ -75,13 +77,13 @@ func (c *pullClient) claimOne(name string) store.Task {
 	return tasks[0]
 }
 
-func (c *pullClient) renew(t store.Task) error { return c.Renew(c.t.Context(), pull.LeaseIDOf(t)) }
+func (c *pullClient) renew(t runs.Task) error { return c.Renew(c.t.Context(), pull.LeaseIDOf(t)) }
 
-func (c *pullClient) done(t store.Task, output string) error {
+func (c *pullClient) done(t runs.Task, output string) error {
 	return c.Done(c.t.Context(), pull.LeaseIDOf(t), json.RawMessage(output))
 }
 
-func (c *pullClient) fail(t store.Task, cause error) error {
+func (c *pullClient) fail(t runs.Task, cause error) error {
 	return c.Fail(c.t.Context(), pull.LeaseIDOf(t), cause)
 }
 
@@ -136,7 +138,7 @@ func TestWaitingClaimGetsARunAtOnce(t *testing.T) {
 		// With one out, the claim asks for more than the step has room for.
 		n.accept(s, "first")
 		equal(t, "tasks without waiting", len(c.claim("box", 8, 0)), 1)
-		time.AfterFunc(1234*time.Millisecond, func() { _, _ = n.Accept(t.Context(), newEvent(s, "second", 0)) })
+		time.AfterFunc(1234*time.Millisecond, func() { _, _ = intake.Accept(t.Context(), n.Store, newEvent(s, "second", 0)) })
 		start = time.Now()
 		equal(t, "tasks", len(c.claim("box", 8, time.Minute)), 1)
 		equal(t, "time", time.Since(start), 1234*time.Millisecond)
@@ -148,9 +150,9 @@ func TestWaitingClaimGetsARunAtOnce(t *testing.T) {
 	})
 }
 
-func newEvent(s *step, key string, size int) store.NewEvent {
+func newEvent(s *step, key string, size int) intake.NewEvent {
 	e := store.Event{Source: "sume", Key: key, Origin: store.Webhook, Body: make([]byte, size)}
-	return store.NewEvent{Event: e, Starts: []store.Queue{s.queue()}}
+	return intake.NewEvent{Event: e, Starts: []store.Queue{s.queue()}}
 }
 
 func TestVanishedWorkersTaskGoesToAnotherAheadOfTheBacklog(t *testing.T) {
@@ -170,7 +172,7 @@ func TestVanishedWorkersTaskGoesToAnotherAheadOfTheBacklog(t *testing.T) {
 		wantLost(t, "late done", c.done(lost, `1`))
 		check(t, c.done(again, `1`))
 		wantLost(t, "late done with the same output", c.done(lost, `1`))
-		n.wantAttempts("job", store.WorkerGone, "")
+		n.wantAttempts("job", runs.WorkerGone, "")
 		attempts := n.show("job").Attempts
 		equal(t, "workers", attempts[0].Worker+" "+attempts[1].Worker, "gone heir")
 	})
@@ -303,10 +305,10 @@ func TestTasksThatDoNotReachTheirWorkerAreGivenBack(t *testing.T) {
 		claim := pull.ClaimOptions{Worker: "gone", Max: 8, Wait: time.Minute}
 		hungUp, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		check(t, c.Claim(hungUp, c.queue, claim, func([]store.Task) error { return errors.New("it was given tasks") }))
+		check(t, c.Claim(hungUp, c.queue, claim, func([]runs.Task) error { return errors.New("it was given tasks") }))
 
 		n.accept(s, "a", "b")
-		equal(t, "error", c.Claim(t.Context(), c.queue, claim, func([]store.Task) error { return errRefused }), errRefused)
+		equal(t, "error", c.Claim(t.Context(), c.queue, claim, func([]runs.Task) error { return errRefused }), errRefused)
 		tasks := c.claim("box", 8, 0)
 		equal(t, "tasks", len(tasks), 2)
 		equal(t, "attempt", tasks[0].Attempts, 1)
@@ -318,10 +320,10 @@ func TestLeaseLastsWhileASlowWorkerReceivesItsTask(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		s := newPulledStep("gpu")
 		c, other := n.servePulls(s), n.another().servePulls(s)
-		_, err := n.Accept(t.Context(), newEvent(s, "large", 100<<10))
+		_, err := intake.Accept(t.Context(), n.Store, newEvent(s, "large", 100<<10))
 		check(t, err)
-		var task store.Task
-		check(t, c.Claim(t.Context(), c.queue, pull.ClaimOptions{Worker: "slow", Max: 1}, func(tasks []store.Task) error {
+		var task runs.Task
+		check(t, c.Claim(t.Context(), c.queue, pull.ClaimOptions{Worker: "slow", Max: 1}, func(tasks []runs.Task) error {
 			task = tasks[0]
 			equal(t, "tasks for another", len(other.claim("other", 1, 30*time.Second)), 0)
 			return nil
@@ -369,7 +371,7 @@ func TestLeaseOfOneStepIsNoneOfAnother(t *testing.T) {
 func TestConditionOfAPulledStepNeedsNoWorker(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		gpu, after := newPulledStep("gpu"), newStep("after", succeed)
-		gpu.If = func(t store.Task) (bool, error) {
+		gpu.If = func(t runs.Task) (bool, error) {
 			if t.Event.Key == "broken" {
 				return false, errors.New("no such field")
 			}
@@ -396,9 +398,9 @@ func TestConditionOfAPulledStepNeedsNoWorker(t *testing.T) {
 func TestLargeRunsThatAreNotWantedNeedNoWorker(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
 		gpu := newPulledStep("gpu")
-		gpu.If = func(store.Task) (bool, error) { return false, nil }
+		gpu.If = func(runs.Task) (bool, error) { return false, nil }
 		for _, key := range keys("large", 3) { // Any two are more than a node holds in memory.
-			_, err := n.Accept(t.Context(), newEvent(gpu, key, 17<<20))
+			_, err := intake.Accept(t.Context(), n.Store, newEvent(gpu, key, 17<<20))
 			check(t, err)
 		}
 		n.servePulls(gpu)

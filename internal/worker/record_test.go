@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 )
 
@@ -100,15 +101,15 @@ func TestShutdownWaitsTheGraceForAResultToCommit(t *testing.T) {
 
 func TestResultThatIsFencedOffIsReportedAsCutOff(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
-		var outcomes []store.AttemptOutcome
-		n.observe = func(_ store.Queue, a store.Attempt) { outcomes = append(outcomes, a.Outcome) }
+		var outcomes []runs.AttemptOutcome
+		n.observe = func(_ store.Queue, a runs.Attempt) { outcomes = append(outcomes, a.Outcome) }
 		s := newStep("save", take(time.Second))
 		stop := n.work(s)
 		n.accept(s, "job")
 		n.exec(`UPDATE runs SET state = 'skipped', due_at = NULL, token = token + 1`)
 		pass(time.Second)
 		stop()
-		if !slices.Equal(outcomes, []store.AttemptOutcome{store.AttemptCutOff}) {
+		if !slices.Equal(outcomes, []runs.AttemptOutcome{runs.AttemptCutOff}) {
 			t.Errorf("the observer heard %q, want one cut-off", outcomes)
 		}
 	})

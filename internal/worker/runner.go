@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/sleep"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -68,7 +68,7 @@ func (r *runner) dispatchProbe(ctx context.Context, p *plan.Plan) (wait time.Dur
 }
 
 // nextProbe returns how to choose the run for a probe that starts now, or else how long to wait.
-func (r *runner) nextProbe() (probe store.Probe, wait time.Duration) {
+func (r *runner) nextProbe() (probe runs.Probe, wait time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.probing {
@@ -116,7 +116,7 @@ func (r *runner) start(a *attempt) {
 	}()
 }
 
-func (r *runner) freeSlot(a *attempt, result store.Result) {
+func (r *runner) freeSlot(a *attempt, result runs.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running--
@@ -153,7 +153,7 @@ func (r *runner) forgetOutage() {
 
 // updateBreaker gives the breaker the error of an attempt, which is nil for a success.
 // It reports whether the step's target now counts as down.
-func (r *runner) updateBreaker(run store.RunID, err error) (isDown bool) {
+func (r *runner) updateBreaker(run runs.ID, err error) (isDown bool) {
 	r.mu.Lock()
 	wasDown := r.breaker.isOpen()
 	if retry.HintOf(err).Blame == retry.Target {

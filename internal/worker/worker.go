@@ -25,6 +25,10 @@ import (
 	"github.com/hookonce/hookonce/internal/expect"
 	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/health"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 	"github.com/hookonce/hookonce/internal/worker/plan"
@@ -34,10 +38,10 @@ import (
 // Work is the part of a worker's configuration that can be replaced while it runs.
 type Work struct {
 	Sources []string
-	Flows   store.Flows
+	Flows   routing.Flows
 	Steps   map[store.Queue]plan.Step
 	// Expectable describes the sources whose jobs can be expected.
-	Expectable store.Sources
+	Expectable expectations.Sources
 }
 
 // Config describes a worker.
@@ -46,7 +50,7 @@ type Config struct {
 	Grace time.Duration // How long attempts may go on once Run's context has ended.
 	Log   *slog.Logger
 	// OnAttempt, if set, is called for each attempt once its result has been recorded.
-	OnAttempt func(store.Queue, store.Attempt)
+	OnAttempt func(store.Queue, runs.Attempt)
 	// Overdue, if set, is given the sources that have expected jobs past their deadline.
 	Overdue *expect.Checker
 }
@@ -100,7 +104,7 @@ func (w *Worker) SetWork(work Work) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.work = work
-	w.node.Store.SetFlowsOf(w.id, work.Flows) // Other nodes learn of them from the next heartbeat.
+	nodes.SetOwnFlows(w.node.Store, w.id, work.Flows) // Other nodes learn of them from the next heartbeat.
 	for q := range work.Steps {
 		if w.steps[q] == nil {
 			w.addStep(q)
@@ -141,7 +145,7 @@ func (w *Worker) Run(ctx context.Context) {
 	// Tasks outlive ctx by the grace period, and the jobs that keep their leases outlive them.
 	taskCtx, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(nil)
-	defer w.node.Store.ForgetFlowsOf(w.id)
+	defer nodes.ForgetOwnFlows(w.node.Store, w.id)
 	stopKeepingAlive := maintenance.Start(context.WithoutCancel(ctx), w.jobs.KeepAlive()...)
 	defer stopKeepingAlive()
 
@@ -206,7 +210,7 @@ func (w *Worker) lanes() []*lane.Lane {
 	return lanes
 }
 
-func (w *Worker) flows() store.Flows {
+func (w *Worker) flows() routing.Flows {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.work.Flows

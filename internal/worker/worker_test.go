@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 )
 
@@ -23,7 +24,7 @@ func TestStepsRunInOrderAndSeeEarlierOutputs(t *testing.T) {
 		n.wantAttempts("job", "", errRefused.Error(), "", "")
 		equal(t, "outputs that the first step saw", len(save.calls()[0].Outputs), 0)
 		equal(t, "outputs that the last step saw", fmt.Sprintf("%s", tell.calls()[0].Outputs), `map[forward:"forward" save:"save"]`)
-		equal(t, "the last step's attempt", tell.calls()[0].Progress, store.Progress{Attempts: 1})
+		equal(t, "the last step's attempt", tell.calls()[0].Progress, runs.Progress{Attempts: 1})
 		equal(t, "the first attempt's duration", n.show("job").Attempts[0].DurationMS, 1000)
 	})
 }
@@ -143,6 +144,6 @@ func TestShutdownGivesBackWhatOutlastsTheGrace(t *testing.T) {
 
 		n.work(s)
 		n.wantAttempts("job", cutOffByShutdown, "")
-		equal(t, "progress", s.calls()[1].Progress, store.Progress{Attempts: 2})
+		equal(t, "progress", s.calls()[1].Progress, runs.Progress{Attempts: 2})
 	})
 }

@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -127,14 +130,14 @@ func (w *world) countResizer(m *machine, change int) {
 }
 
 func (w *world) workOf(m *machine) worker.Work {
-	flow := store.Flow{Name: "deliver", Source: "sume", Steps: []string{"save", "tell"}}
+	flow := routing.Flow{Name: "deliver", Source: "sume", Steps: []string{"save", "tell"}}
 	if m.resizes {
 		flow.Steps = []string{"save", "resize", "tell"}
 	}
-	work := worker.Work{Flows: store.Flows{flow}, Steps: map[store.Queue]plan.Step{}}
+	work := worker.Work{Flows: routing.Flows{flow}, Steps: map[store.Queue]plan.Step{}}
 	for _, name := range flow.Steps {
 		work.Steps[store.Queue{Flow: flow.Name, Step: name}] = plan.Step{
-			Do:          func(ctx context.Context, t store.Task) (json.RawMessage, error) { return w.do(ctx, m, t) },
+			Do:          func(ctx context.Context, t runs.Task) (json.RawMessage, error) { return w.do(ctx, m, t) },
 			Timeout:     30 * time.Second,
 			Retry:       retry.Policy{First: 2 * time.Second, Max: 20 * time.Second, For: 72 * time.Hour},
 			Concurrency: simConcurrency,
@@ -144,17 +147,17 @@ func (w *world) workOf(m *machine) worker.Work {
 }
 
 func (w *world) offer(m *machine, keys []string) []store.Outcome {
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	w.mu.Lock()
 	for _, key := range keys {
 		event := store.Event{Source: "sume", Key: key, Origin: store.Webhook}
-		events = append(events, store.NewEvent{Event: event, Starts: []store.Queue{{Flow: "deliver", Step: "save"}}})
+		events = append(events, intake.NewEvent{Event: event, Starts: []store.Queue{{Flow: "deliver", Step: "save"}}})
 		if w.doneBy[keyStep{key, "save"}] == nil && w.resizers > 0 {
 			w.mustResize[key] = true
 		}
 	}
 	w.mu.Unlock()
-	outcomes, err := m.store.Accept(w.t.Context(), events...)
+	outcomes, err := intake.Accept(w.t.Context(), m.store, events...)
 	check(w.t, err)
 	return outcomes
 }
@@ -168,14 +171,14 @@ func (w *world) setTarget(step string, state targetState) {
 func (w *world) setPaused(step string, paused bool) {
 	q := store.Queue{Flow: "deliver", Step: step}
 	if paused {
-		check(w.t, w.Pause(w.t.Context(), q, ""))
+		check(w.t, runs.AddPause(w.t.Context(), w.Store, q, ""))
 		synctest.Wait() // What was leased before the pause has begun.
 	}
 	w.mu.Lock()
 	w.paused[step] = paused
 	w.mu.Unlock()
 	if !paused {
-		_, err := w.Resume(w.t.Context(), q)
+		_, err := runs.Resume(w.t.Context(), w.Store, q)
 		check(w.t, err)
 	}
 }
@@ -188,7 +191,7 @@ func (w *world) notYet(step string, keys []string) []string {
 }
 
 // do is the action of every step.
-func (w *world) do(ctx context.Context, m *machine, t store.Task) (json.RawMessage, error) {
+func (w *world) do(ctx context.Context, m *machine, t runs.Task) (json.RawMessage, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.alive, cancel)()
@@ -209,7 +212,7 @@ func (w *world) do(ctx context.Context, m *machine, t store.Task) (json.RawMessa
 }
 
 // begin checks the promises that the start of a call could break.
-func (w *world) begin(ctx context.Context, m *machine, t store.Task) targetState {
+func (w *world) begin(ctx context.Context, m *machine, t runs.Task) targetState {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	key := t.Event.Key
@@ -236,7 +239,7 @@ func (w *world) begin(ctx context.Context, m *machine, t store.Task) targetState
 	return w.targets[t.Step]
 }
 
-func behave(ctx context.Context, t store.Task, target targetState) error {
+func behave(ctx context.Context, t runs.Task, target targetState) error {
 	switch kind := kindOf(t.Event.Key); {
 	case target == unreachable:
 		return retry.Unavailable(errRefused)

@@ -132,7 +132,7 @@ func (t *transaction) commit() error {
 	return nil
 }
 
-// ReadFormat implements store.Exporter.
+// ReadFormat implements upkeep.Exporter.
 func (*db) ReadFormat(tx store.Tx) (format int, err error) {
 	_, err = store.Get(tx, `SELECT version FROM format`, nil, &format)
 	return format, err

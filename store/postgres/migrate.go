@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 )
 
 //go:embed migrations
@@ -56,7 +57,7 @@ func upgrade(t *transaction) error {
 	if err := state.read(t); err != nil || len(state.pending) == 0 { // Another node may have been first.
 		return err
 	}
-	if err := store.CheckMayMigrate(t, state.format); err != nil {
+	if err := nodes.CheckMayMigrate(t, state.format); err != nil {
 		return err
 	}
 	var scripts []string

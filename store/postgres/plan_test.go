@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/testbed"
 )
 
@@ -19,10 +20,10 @@ func resultsFindTheirRunsByKey(t *testing.T, url string) {
 		INSERT INTO runs (event_id, flow, step, due_at, since) SELECT id, 'pay', 'credit', 1, 1 FROM events;
 		ANALYZE runs`))
 
-	const runs = 50
+	const count = 50
 	queue := store.Queue{Flow: "pay", Step: "credit"}
-	for _, task := range must(s.Lease(store.LeaseRequest{Queue: queue, Limit: runs, Term: time.Minute})) {
-		if !must(s.Finish(t.Context(), task.Result(store.AttemptDone))) {
+	for _, task := range must(runs.Acquire(s, runs.LeaseRequest{Queue: queue, Limit: count, Term: time.Minute})) {
+		if !must(runs.Finish(t.Context(), s, task.Result(runs.AttemptDone))) {
 			t.Errorf("the lease of %s did not hold", task.Event.Key)
 		}
 	}
@@ -30,10 +31,10 @@ func resultsFindTheirRunsByKey(t *testing.T, url string) {
 		t.Fatal(err)
 	}
 	testbed.Eventually(t, "the sessions to report", func() bool {
-		return query[int](t, pool, `SELECT n_tup_ins FROM pg_stat_user_tables WHERE relname = 'attempts'`) == runs
+		return query[int](t, pool, `SELECT n_tup_ins FROM pg_stat_user_tables WHERE relname = 'attempts'`) == count
 	})
 	read := query[int](t, pool, `SELECT idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname = 'runs_state'`)
-	if read > runs {
-		t.Errorf("%d results read %d entries of the index of states", runs, read)
+	if read > count {
+		t.Errorf("%d results read %d entries of the index of states", count, read)
 	}
 }

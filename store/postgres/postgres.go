@@ -81,5 +81,5 @@ func prepare(ctx context.Context, d *db, mayBeNew bool) (_ *hookonce.Store, err 
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
-	return store.OpenHandle(ctx, d)
+	return store.Open(ctx, d)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/store/storetest"
 	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/store/postgres"
@@ -92,8 +93,8 @@ func query[T any](t *testing.T, pool *pgxpool.Pool, sql string) (v T) {
 	return v
 }
 
-func offer(key string) store.NewEvent {
-	return store.NewEvent{
+func offer(key string) intake.NewEvent {
+	return intake.NewEvent{
 		Event:  store.Event{Source: "sume", Key: key, Type: "job.completed", Origin: store.Webhook},
 		Starts: []store.Queue{{Flow: "pay", Step: "credit"}},
 	}
@@ -133,13 +134,13 @@ func callerMayDiscardPreparedStatements(t *testing.T, url string) {
 	pool := connect(t, url+"&pool_max_conns=1&default_query_exec_mode=simple_protocol")
 	s := must(postgres.New(t.Context(), pool))
 	defer s.Close()
-	must(store.Unwrap(s).Accept(t.Context(), offer("a")))
+	must(intake.Accept(t.Context(), store.Unwrap(s), offer("a")))
 	if n := query[int](t, pool, `SELECT count(*) FROM pg_prepared_statements`); n == 0 {
 		t.Error("a direct connection has prepared nothing")
 	}
 
 	must(pool.Exec(t.Context(), `DISCARD ALL`))
-	outcomes, err := store.Unwrap(s).Accept(t.Context(), offer("a"), offer("b"))
+	outcomes, err := intake.Accept(t.Context(), store.Unwrap(s), offer("a"), offer("b"))
 	if err != nil || outcomes[0] != store.Duplicate || outcomes[1] != store.Accepted {
 		t.Errorf("afterwards it got %v, %v", outcomes, err)
 	}
@@ -155,7 +156,7 @@ func callersPlansAreKept(t *testing.T, url string) {
 	const lastPrepared = `SELECT coalesce(min(prepare_time)::text, '') FROM pg_prepared_statements
 		WHERE statement LIKE '%INSERT INTO events%' AND name LIKE 'hookonce%'`
 	accept := func() string {
-		must(store.Unwrap(s).Accept(t.Context(), offer(time.Now().String())))
+		must(intake.Accept(t.Context(), store.Unwrap(s), offer(time.Now().String())))
 		return query[string](t, pool, lastPrepared)
 	}
 	first := accept()
@@ -169,7 +170,7 @@ func callersPlansAreKept(t *testing.T, url string) {
 func callersPoolIsLeftAsItWas(t *testing.T, url string) {
 	pool := connect(t, url+"&pool_max_conns=1")
 	s := must(postgres.New(t.Context(), pool))
-	must(store.Unwrap(s).Accept(t.Context(), offer("a")))
+	must(intake.Accept(t.Context(), store.Unwrap(s), offer("a")))
 	if err := s.Close(); err != nil {
 		t.Fatal(err)
 	}
@@ -211,7 +212,7 @@ func workOnOneNodeWakesAnother(t *testing.T, url string) {
 	var watching sync.WaitGroup
 	watching.Go(func() { other.Watch(ctx, func(store.Queue) { woken() }) })
 	for ctx.Err() == nil { // Until the other node has begun to listen.
-		must(one.Accept(t.Context(), offer(time.Now().String())))
+		must(intake.Accept(t.Context(), one, offer(time.Now().String())))
 	}
 	watching.Wait()
 	if !errors.Is(ctx.Err(), context.Canceled) {

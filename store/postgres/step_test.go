@@ -15,6 +15,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/store/postgres"
 )
@@ -45,7 +46,7 @@ func credit(t *testing.T, url string, attempts int, after func(context.Context, 
 	defer stop()
 	running.Go(func() { _ = inbox.Run(ctx) })
 
-	must(store.Unwrap(s).Accept(ctx, offer("a")))
+	must(intake.Accept(ctx, store.Unwrap(s), offer("a")))
 	for {
 		if d := must(o.Event(ctx, api.EventRequest{Key: "a"})); len(d.Attempts) == attempts {
 			return pool, d

@@ -12,6 +12,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 // Backup writes a consistent copy of the store at path to a new file, while the
@@ -97,7 +98,7 @@ func checkKeys(ctx context.Context, path string) error {
 	}
 	s := store.New(d)
 	defer s.Close()
-	for page, err := range s.CheckKeys(ctx) {
+	for page, err := range upkeep.CheckKeys(ctx, s) {
 		if err != nil {
 			return fmt.Errorf("its keys could not be checked: %w", err)
 		}

@@ -14,7 +14,7 @@ const readerPatience = 3 * time.Second
 
 var errLongReader = errors.New("another process keeps reading the store, so its write-ahead log cannot be emptied")
 
-// EmptyLog implements store.Scrubber.
+// EmptyLog implements upkeep.Scrubber.
 func (d *db) EmptyLog(ctx context.Context) error { return d.awaitReaders(ctx, d.truncateLog) }
 
 // A logTask reports false if a reader has kept it from finishing.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 // BackupOf is like [Backup] for a store on PostgreSQL. The file is an SQLite store
@@ -21,7 +22,7 @@ func BackupOf(ctx context.Context, source *hookonce.Store, to string) error {
 		}
 		defer p.close() //nolint:errcheck // All is written by the commit.
 		return p.transact(ctx, beginRead, func(target store.Tx) error {
-			if err := store.Export(ctx, store.Unwrap(source), target, createTables); err != nil {
+			if err := upkeep.Export(ctx, store.Unwrap(source), target, createTables); err != nil {
 				return err
 			}
 			return target.Adopt()

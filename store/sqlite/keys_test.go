@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 )
 
 // Two writers take turns, restart and roll back, over enough keys that most move
@@ -71,14 +72,14 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 	const one, other = "job_1230", "job_103711"
 	s := open(t, newPath(t))
 	accept(t, s, one)
-	filler := make([]store.NewEvent, 40_000) // It pushes the first into the index.
+	filler := make([]intake.NewEvent, 40_000) // It pushes the first into the index.
 	for i := range filler {
 		filler[i].Event = store.Event{Source: "filler", Key: fmt.Sprint(i), Origin: store.Import}
 	}
-	_, err := s.Accept(t.Context(), filler...)
+	_, err := intake.Accept(t.Context(), s, filler...)
 	check(t, err)
 	for _, want := range []store.Outcome{store.Accepted, store.Duplicate} {
-		got, err := s.Accept(t.Context(), store.NewEvent{Event: store.Event{Source: "sume", Key: other, Origin: store.Import}})
+		got, err := intake.Accept(t.Context(), s, intake.NewEvent{Event: store.Event{Source: "sume", Key: other, Origin: store.Import}})
 		if check(t, err); got[0] != want {
 			t.Errorf("got %s, want %s", got[0], want)
 		}

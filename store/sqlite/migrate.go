@@ -11,6 +11,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 )
 
 //go:embed migrations
@@ -88,7 +89,7 @@ func migrate(ctx context.Context, d *db) error {
 		if err != nil {
 			return err
 		}
-		if err := store.CheckMayMigrate(tx, format); err != nil {
+		if err := nodes.CheckMayMigrate(tx, format); err != nil {
 			return err
 		}
 		stamp := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, format+len(pending))

@@ -29,7 +29,7 @@ const (
 	maxSweeps = 3
 )
 
-// Scrub implements store.Scrubber.
+// Scrub implements upkeep.Scrubber.
 func (d *db) Scrub(ctx context.Context) error {
 	if err := d.ClearPages(ctx); err != nil {
 		return err
@@ -37,7 +37,7 @@ func (d *db) Scrub(ctx context.Context) error {
 	return d.EmptyLog(ctx)
 }
 
-// ClearPages implements store.Scrubber.
+// ClearPages implements upkeep.Scrubber.
 func (d *db) ClearPages(ctx context.Context) (err error) {
 	for range maxSweeps {
 		err = d.sweepOnce(ctx)

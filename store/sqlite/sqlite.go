@@ -78,5 +78,5 @@ func open(ctx context.Context, path string, mayBeNew bool) (*hookonce.Store, err
 			return nil, errors.Join(fmt.Errorf("preparing %s: %w", path, err), d.Close())
 		}
 	}
-	return store.OpenHandle(ctx, d)
+	return store.Open(ctx, d)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/store/storetest"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
@@ -147,7 +148,7 @@ func TestConcurrentFirstOpensShareOneStore(t *testing.T) {
 					return
 				}
 				defer h.Close()
-				got, err := store.Unwrap(h).Accept(t.Context(), webhook("job"))
+				got, err := intake.Accept(t.Context(), store.Unwrap(h), webhook("job"))
 				if err != nil {
 					t.Error(err)
 				}
@@ -193,13 +194,13 @@ func open(t *testing.T, path string) *store.Store {
 	return store.Unwrap(h)
 }
 
-func webhook(key string) store.NewEvent {
-	return store.NewEvent{Event: store.Event{Source: "sume", Key: key, Origin: store.Webhook}}
+func webhook(key string) intake.NewEvent {
+	return intake.NewEvent{Event: store.Event{Source: "sume", Key: key, Origin: store.Webhook}}
 }
 
 func accept(t *testing.T, s *store.Store, key string) store.Outcome {
 	t.Helper()
-	outcomes, err := s.Accept(t.Context(), webhook(key))
+	outcomes, err := intake.Accept(t.Context(), s, webhook(key))
 	check(t, err)
 	return outcomes[0]
 }

@@ -21,6 +21,11 @@ import (
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/store/postgres"
 	"github.com/hookonce/hookonce/store/sqlite"
@@ -31,9 +36,9 @@ var makeFixture = flag.Bool("make", false, "make the fixture of the present form
 // manyKeys is enough for SQLite to have some keys in its index and some only in the tail.
 const manyKeys = 17_000
 
-func oldKeys() (events []store.NewEvent) {
+func oldKeys() (events []intake.NewEvent) {
 	for i := range manyKeys {
-		events = append(events, store.NewEvent{Event: store.Event{Source: "sume", Key: fmt.Sprint("old_", i), Origin: store.Import}})
+		events = append(events, intake.NewEvent{Event: store.Event{Source: "sume", Key: fmt.Sprint("old_", i), Origin: store.Import}})
 	}
 	return events
 }
@@ -55,7 +60,7 @@ func writeFixture(t *testing.T, dir string) {
 	populate(t, store.Unwrap(file))
 	populateFormat2(t, store.Unwrap(file))
 	checkNoTableIsEmpty(t, store.Unwrap(file))
-	must(store.Copy(ctx, store.Unwrap(file), store.Unwrap(server), func(_, _ int64) {}))
+	must(upkeep.Copy(ctx, store.Unwrap(file), store.Unwrap(server), func(_, _ int64) {}))
 	check(os.WriteFile(dir+"/view.json", must(json.MarshalIndent(look(ctx, ops.New(store.Unwrap(file))), "", "\t")), 0o644))
 	check(file.Close())
 
@@ -76,14 +81,14 @@ func gzipTo(path string, content []byte) {
 // populate leaves a run in every state, and something in every table.
 func populate(t *testing.T, s *store.Store) {
 	ctx, o := t.Context(), ops.New(s)
-	flows := store.Flows{{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"files", "tell"}}}
-	must(s.Announce(ctx, store.Node{ID: "fixture", Sources: []string{"sume", "studio"}, Flows: append(flows, orders), Stopped: true}))
+	flows := routing.Flows{{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"files", "tell"}}}
+	must(nodes.Announce(ctx, s, nodes.Node{ID: "fixture", Sources: []string{"sume", "studio"}, Flows: append(flows, orders), Stopped: true}))
 	files, tell := store.Queue{Flow: "deliver", Step: "files"}, store.Queue{Flow: "deliver", Step: "tell"}
-	claim := func(q store.Queue, lease time.Duration) store.Task {
-		return must(s.Lease(store.LeaseRequest{Queue: q, Limit: 1, Term: lease}))[0]
+	claim := func(q store.Queue, lease time.Duration) runs.Task {
+		return must(runs.Acquire(s, runs.LeaseRequest{Queue: q, Limit: 1, Term: lease}))[0]
 	}
-	const done = store.AttemptDone
-	finish := func(task store.Task, outcome store.AttemptOutcome, failure string) {
+	const done = runs.AttemptDone
+	finish := func(task runs.Task, outcome runs.AttemptOutcome, failure string) {
 		r := task.Result(outcome)
 		r.Plan = flows[0]
 		r.Duration = time.Second
@@ -91,34 +96,34 @@ func populate(t *testing.T, s *store.Store) {
 		if outcome == done {
 			r.Outputs[task.Step] = []byte(`{"saved":1}`)
 		} else {
-			r.Progress = store.Progress{Attempts: 1, Failures: 1, Spent: time.Minute}
+			r.Progress = runs.Progress{Attempts: 1, Failures: 1, Spent: time.Minute}
 			r.Delay = 2 * time.Second
 		}
-		must(s.Finish(ctx, r))
+		must(runs.Finish(ctx, s, r))
 	}
 	// toTell accepts an event, finishes its first step and claims its second.
-	toTell := func(id string) store.Task {
-		must(s.Accept(ctx, flows.Offer(delivered(id))))
+	toTell := func(id string) runs.Task {
+		must(intake.Accept(ctx, s, intake.WithFlows(flows, delivered(id))))
 		finish(claim(files, time.Hour), done, "")
 		return claim(tell, time.Second)
 	}
 
 	finish(toTell("pruned"), done, "")
-	must(s.Prune(ctx, 0))
-	must(s.Accept(ctx, oldKeys()...))
+	must(upkeep.Prune(ctx, s, 0))
+	must(intake.Accept(ctx, s, oldKeys()...))
 	finish(toTell("done"), done, "")
 	finish(toTell("replayed"), done, "")
-	finish(toTell("dead"), store.AttemptDead, "gone")
+	finish(toTell("dead"), runs.AttemptDead, "gone")
 	toTell("skipped")
 	must(o.Skip(ctx, api.ChangeRequest{Filter: api.Filter{Keys: []string{"skipped"}}}))
-	finish(toTell("waiting"), store.AttemptFailed, "down")
+	finish(toTell("waiting"), runs.AttemptFailed, "down")
 	toTell("running")
 	must(o.Replay(ctx, api.ChangeRequest{Filter: api.Filter{Keys: []string{"replayed"}, Flow: "deliver"}}))
 
 	conflict, reconciled := delivered("done"), delivered("reconciled")
 	conflict.Type, conflict.Body, reconciled.Origin = "job.failed", []byte("the other body"), store.Reconcile
 	for _, e := range []store.Event{delivered("done"), conflict, reconciled, delivered("a\x00b")} {
-		must(s.Accept(ctx, store.NewEvent{Event: e}))
+		must(intake.Accept(ctx, s, intake.NewEvent{Event: e}))
 	}
 
 	check(o.SetSetting(ctx, "fixture", "kept"))

@@ -10,13 +10,19 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/logins"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 // century keeps what waits in a fixture waiting, whenever the test is run.
 const century = 100 * 365 * 24 * time.Hour
 
 // orders takes the events of the source "studio", one at a time for each customer.
-var orders = store.Flow{
+var orders = routing.Flow{
 	Name:   "orders",
 	Source: "studio",
 	Events: []string{"*"},
@@ -27,8 +33,8 @@ var orders = store.Flow{
 
 var upscale = store.Queue{Flow: "orders", Step: "upscale"}
 
-func ordered(key, customer string) store.NewEvent {
-	return store.Flows{orders}.Offer(store.Event{
+func ordered(key, customer string) intake.NewEvent {
+	return intake.WithFlows(routing.Flows{orders}, store.Event{
 		Source:      "studio",
 		Key:         key,
 		Type:        "order.placed",
@@ -42,60 +48,60 @@ func ordered(key, customer string) store.NewEvent {
 // populateFormat2 adds every kind of row that came with format 2.
 func populateFormat2(t *testing.T, s *store.Store) {
 	ctx, o := t.Context(), ops.New(s)
-	expect := func(id string, within time.Duration) store.Job {
-		n := store.NewExpectation{Within: within, Labels: map[string]string{"expected": id}}
-		n.Job = store.Job{Source: "studio", ID: id}
+	expect := func(id string, within time.Duration) expectations.Job {
+		n := expectations.New{Within: within, Labels: map[string]string{"expected": id}}
+		n.Job = expectations.Job{Source: "studio", ID: id}
 		n.Context = json.RawMessage(`{"email":"größe@example.com"}`)
-		_, _, err := s.Expect(ctx, n)
+		_, _, err := intake.Expect(ctx, s, n)
 		check(err)
 		return n.Job
 	}
 	// pull accepts an event, and lends its run to a worker.
-	pull := func(key, customer string) *store.Task {
-		must(s.Accept(ctx, ordered(key, customer)))
-		loan := &store.Loan{Workers: []string{"gpu-1"}, MaxOut: 10}
-		return &must(s.Lease(store.LeaseRequest{Queue: upscale, Limit: 1, Term: century, Loan: loan}))[0]
+	pull := func(key, customer string) *runs.Task {
+		must(intake.Accept(ctx, s, ordered(key, customer)))
+		loan := &runs.Pull{Workers: []string{"gpu-1"}, MaxOut: 10}
+		return &must(runs.Acquire(s, runs.LeaseRequest{Queue: upscale, Limit: 1, Term: century, Pull: loan}))[0]
 	}
 
 	expect("open", century)
-	must(s.MarkOverdue(ctx, []store.Job{expect("overdue", time.Microsecond)}, func(x store.Expectation) store.NewEvent {
-		alert := store.Event{Source: store.AlertSource, Key: x.AlertKey(), Type: store.OverdueType, Origin: store.Alert}
-		return store.NewEvent{Event: alert}
+	must(intake.MarkOverdue(ctx, s, []expectations.Job{expect("overdue", time.Microsecond)}, func(x expectations.Expectation) intake.NewEvent {
+		alert := store.Event{Source: store.AlertSource, Key: x.AlertKey(), Type: expectations.OverdueType, Origin: store.Alert}
+		return intake.NewEvent{Event: alert}
 	}))
 
 	expect("delayed", century)
-	delayed := pull("delayed", "ann").Result(store.AttemptDone)
+	delayed := pull("delayed", "ann").Result(runs.AttemptDone)
 	delayed.Plan = orders
 	delayed.Outputs = store.Outputs{"upscale": []byte(`{"width":4096}`), "watermark": []byte(`null`)}
 	delayed.PassedOver = []string{"watermark"}
-	must(s.Finish(ctx, delayed))
+	must(runs.Finish(ctx, s, delayed))
 
-	blocking := pull("blocking", "bob").Result(store.AttemptDead)
+	blocking := pull("blocking", "bob").Result(runs.AttemptDead)
 	blocking.Error = "out of memory on card 3"
-	must(s.Finish(ctx, blocking))
-	must(s.Accept(ctx, ordered("held", "bob")))
+	must(runs.Finish(ctx, s, blocking))
+	must(intake.Accept(ctx, s, ordered("held", "bob")))
 
-	awaiting := pull("awaiting", "cat").Result(store.AttemptSnoozed)
+	awaiting := pull("awaiting", "cat").Result(runs.AttemptSnoozed)
 	awaiting.AwaitsContext = store.Name{Source: "studio", Key: "awaiting"}
 	awaiting.Delay = century
-	must(s.Finish(ctx, awaiting))
+	must(runs.Finish(ctx, s, awaiting))
 
 	pull("lent", "dan")
-	check(s.RecordContact(ctx, upscale, "gpu-1", time.Hour))
+	check(runs.RecordContact(ctx, s, upscale, "gpu-1", time.Hour))
 
-	must(s.Accept(ctx, ordered("erased", "eve")))
+	must(intake.Accept(ctx, s, ordered("erased", "eve")))
 	must(o.Erase(ctx, api.EraseRequest{Filter: api.Filter{Keys: []string{"erased"}}}))
 
 	counted := must(o.CountChange(ctx, api.CountRequest{Verb: api.Retry, Filter: api.Filter{Keys: []string{"blocking"}}}))
 	check(o.SetSetting(ctx, "counted", counted.ID))
-	must(s.SpendTicket(ctx, "a used link", time.Now().Add(century)))
+	must(logins.SpendTicket(ctx, s, "a used link", time.Now().Add(century)))
 
 	// A block is summed up only some time after it is full.
 	check(store.DriverOf(s).Write(ctx, func(tx store.Tx) error {
 		_, err := tx.Exec(`UPDATE events SET received_at = received_at - ? WHERE origin = 'import'`, time.Hour.Microseconds())
 		return err
 	}))
-	check(s.SumUpBlocks(ctx))
+	check(events.SummarizeBlocks(ctx, s))
 }
 
 // A format2View is what an operator can see of the rows that came with format 2.

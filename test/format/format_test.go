@@ -24,6 +24,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/store/postgres"
@@ -129,7 +130,7 @@ func checkWhole(t *testing.T, opened *hookonce.Store, dir string) {
 	check(json.Unmarshal(must(json.Marshal(look(t.Context(), ops.New(s)))), &got))
 	holdsAll(t, "", got, want)
 
-	for i, outcome := range must(s.Accept(t.Context(), append(oldKeys(), store.NewEvent{Event: delivered("new")})...)) {
+	for i, outcome := range must(intake.Accept(t.Context(), s, append(oldKeys(), intake.NewEvent{Event: delivered("new")})...)) {
 		if isNew := i == manyKeys; isNew != (outcome == store.Accepted) {
 			t.Fatalf("key %d of %d is %s", i, manyKeys, outcome)
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/provider/elevenlabs"
 	"github.com/hookonce/hookonce/provider/replicate"
 	"github.com/hookonce/hookonce/provider/token"
@@ -36,10 +36,10 @@ func TestOnlyAFinalStatusMeetsTheExpectationOfAJob(t *testing.T) {
 		}
 		for _, step := range []struct {
 			body string
-			want store.ExpectationState
-		}{{tt.ongoing, store.Open}, {tt.final, store.Met}} {
+			want expectations.State
+		}{{tt.ongoing, expectations.Open}, {tt.final, expectations.Met}} {
 			in.deliver(delivery(step.body, "Webhook-Id", "msg_1"))
-			if got, err := in.ops.Expectation(t.Context(), api.Job{Source: "source", ID: "j1"}); store.ExpectationState(got.State) != step.want || err != nil {
+			if got, err := in.ops.Expectation(t.Context(), api.Job{Source: "source", ID: "j1"}); expectations.State(got.State) != step.want || err != nil {
 				t.Errorf("after %s the expectation is %s, %v; want %s", step.body, got.State, err, step.want)
 			}
 		}

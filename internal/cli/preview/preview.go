@@ -21,6 +21,8 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
 
@@ -111,7 +113,7 @@ func (r Request) Runs(flows []hookonce.Flow) ([]Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		routing := store.Flow{Source: stored.Source, Events: f.Events, Match: f.Match, Serial: serial}
+		routing := routing.Flow{Source: stored.Source, Events: f.Events, Match: f.Match, Serial: serial}
 		run := Run{Flow: f.Name, Mismatch: routing.Mismatch(&stored), Serial: len(serial) > 0}
 		if run.Mismatch == "" {
 			run.Group = routing.GroupOf(&stored, r.Header)
@@ -125,7 +127,7 @@ func (r Request) Runs(flows []hookonce.Flow) ([]Run, error) {
 // steps takes the event through a flow. The worker's plan decides which steps it comes to.
 func (r Request) steps(f hookonce.Flow) (shown []Step) {
 	flow, planned := r.compile(f)
-	task := store.Task{Event: store.Event{Source: r.Event.Source, Key: r.Event.Key}}
+	task := runs.Task{Event: store.Event{Source: r.Event.Source, Key: r.Event.Key}}
 	task.Flow = f.Name
 	task.Attempts = 1
 	task.Outputs = store.Outputs{}
@@ -151,13 +153,13 @@ func (r Request) steps(f hookonce.Flow) (shown []Step) {
 }
 
 // compile returns as much of a flow as a plan needs to find the way through it.
-func (r Request) compile(f hookonce.Flow) (store.Flow, map[store.Queue]plan.Step) {
-	flow := store.Flow{Name: f.Name}
+func (r Request) compile(f hookonce.Flow) (routing.Flow, map[store.Queue]plan.Step) {
+	flow := routing.Flow{Name: f.Name}
 	planned := map[store.Queue]plan.Step{}
 	for _, s := range f.Steps {
 		var step plan.Step
 		if s.If != nil {
-			step.If = func(t store.Task) (bool, error) { return s.If(r.attemptOf(t)) }
+			step.If = func(t runs.Task) (bool, error) { return s.If(r.attemptOf(t)) }
 		}
 		flow.Steps = append(flow.Steps, s.Name)
 		planned[store.Queue{Flow: f.Name, Step: s.Name}] = step
@@ -165,7 +167,7 @@ func (r Request) compile(f hookonce.Flow) (store.Flow, map[store.Queue]plan.Step
 	return flow, planned
 }
 
-func (r Request) attemptOf(t store.Task) *hookonce.Attempt {
+func (r Request) attemptOf(t runs.Task) *hookonce.Attempt {
 	return &hookonce.Attempt{
 		Event:          r.Event,
 		Flow:           t.Flow,
@@ -178,10 +180,10 @@ func (r Request) attemptOf(t store.Task) *hookonce.Attempt {
 }
 
 // try returns what a step would do, and the result that the run would go on with.
-func (r Request) try(s hookonce.Step, p *plan.Plan, t store.Task) (Step, store.Result) {
+func (r Request) try(s hookonce.Step, p *plan.Plan, t runs.Task) (Step, runs.Result) {
 	step := Step{Name: s.Name, Delay: s.Delay}
 	result, isWanted := p.Precheck(t)
-	if result.Outcome == store.AttemptDead {
+	if result.Outcome == runs.AttemptDead {
 		step.Err = errors.New(result.Error)
 		return step, result
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/wire"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/store/sqlite"
@@ -47,12 +50,12 @@ func newFixture(t *testing.T) *fixture {
 	}})
 	f.must(err)
 
-	flows := store.Flows{{Name: "deliver", Source: "sume", Events: []string{"*"}, Steps: []string{"files"}}}
-	if _, err := s.Announce(t.Context(), store.Node{ID: "node", Sources: []string{"sume"}, Flows: flows}); err != nil {
+	flows := routing.Flows{{Name: "deliver", Source: "sume", Events: []string{"*"}, Steps: []string{"files"}}}
+	if _, err := nodes.Announce(t.Context(), s, nodes.Node{ID: "node", Sources: []string{"sume"}, Flows: flows}); err != nil {
 		t.Fatal(err)
 	}
 	for _, e := range [][2]string{{"job_1", "job.completed"}, {"job_2", "job.completed"}, {"a/b", "job.completed"}, {"job_1", "job.failed"}} {
-		_, err := s.Accept(t.Context(), flows.Offer(store.Event{
+		_, err := intake.Accept(t.Context(), s, intake.WithFlows(flows, store.Event{
 			Source: "sume", Key: e[0], Type: e[1], Origin: store.Webhook, Labels: map[string]string{"order": e[0]},
 			ContentType: "text/html", Body: []byte("<p>" + e[1]),
 		}))

@@ -20,7 +20,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // Source is the name of the built-in source.
@@ -40,7 +40,7 @@ const (
 
 // Types lists the event types of alerts.
 var Types = []string{
-	deadRuns, heldGroups, conflicts, oldBacklog, badSignatures, missed, pollFailing, lowDisk, store.OverdueType,
+	deadRuns, heldGroups, conflicts, oldBacklog, badSignatures, missed, pollFailing, lowDisk, expectations.OverdueType,
 }
 
 const (

@@ -17,10 +17,12 @@ import (
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
-var flows = store.Flows{
+var flows = routing.Flows{
 	{Name: "deliver", Source: "sume", Events: []string{"*"}, Steps: []string{"files"}},
 	{Name: "alarm", Source: Source, Events: []string{"*"}, Steps: []string{"mail"}},
 }
@@ -59,7 +61,7 @@ func (f *fixture) must(err error) {
 }
 
 func (f *fixture) accept(key, kind string) {
-	_, err := f.store.Accept(f.t.Context(), flows.Offer(store.Event{Source: "sume", Key: key, Type: kind, Origin: store.Webhook}))
+	_, err := intake.Accept(f.t.Context(), f.store, intake.WithFlows(flows, store.Event{Source: "sume", Key: key, Type: kind, Origin: store.Webhook}))
 	f.must(err)
 }
 

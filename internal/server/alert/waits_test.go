@@ -9,11 +9,14 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
-func (f *fixture) acceptFor(flow store.Flow, key string) {
+func (f *fixture) acceptFor(flow routing.Flow, key string) {
 	e := store.Event{Source: "sume", Key: key, Type: "done", Origin: store.Webhook, Body: []byte(`{"customer":"a"}`)}
-	_, err := f.store.Accept(f.t.Context(), store.Flows{flow}.Offer(e))
+	_, err := intake.Accept(f.t.Context(), f.store, intake.WithFlows(routing.Flows{flow}, e))
 	f.must(err)
 }
 
@@ -50,7 +53,7 @@ func TestGroupThatADeadRunHoldsRaisesAnAlertEachHour(t *testing.T) {
 }
 
 func TestAlertAdmitsThatItCountsOnlyTheListedGroups(t *testing.T) {
-	for groups, want := range map[int]string{99: "99 groups", store.MaxStuckGroups: "At least 100 groups"} {
+	for groups, want := range map[int]string{99: "99 groups", views.MaxStuckGroups: "At least 100 groups"} {
 		b, err := new(Watcher).heldGroups(t.Context(), checkInput{backlog: api.Backlog{StuckGroups: make([]api.StuckGroup, groups)}})
 		if err != nil || !strings.HasPrefix(b.Message, want) {
 			t.Errorf("got %q, %v; want it to start with %q", b.Message, err, want)

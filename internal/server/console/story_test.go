@@ -13,6 +13,8 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/server/console"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 const canceled = `{"event":"job.canceled","job_id":"job_1"}`
@@ -50,7 +52,7 @@ func TestAfterRetentionStepsKeepTheirOrderAndNothingLeadsNowhere(t *testing.T) {
 	s.complete("job_1")
 	s.deliver("sume", canceled)
 	s.await(1, store.Done)
-	_, err := store.Unwrap(s.store).Prune(t.Context(), 0)
+	_, err := upkeep.Prune(t.Context(), store.Unwrap(s.store), 0)
 	s.must(err)
 	s.open("event?key=job_1").says("Timeline", "mix is done", "zip is done", "announce is done", "Retention has removed it").
 		lacks("Its body", "Replay", "--refresh")
@@ -111,7 +113,7 @@ func TestWhatIsCutLeadsToTheWhole(t *testing.T) {
 	s.open("event?key=job_1").until("tell is done").lacks("the-end").follow("The whole output").says("the-end")
 
 	binary := store.Event{Source: "sume", Key: "blob", Origin: store.Webhook, Body: []byte{0xff, 0, 1}}
-	_, err := store.Unwrap(s.store).Accept(t.Context(), store.NewEvent{Event: binary})
+	_, err := intake.Accept(t.Context(), store.Unwrap(s.store), intake.NewEvent{Event: binary})
 	s.must(err)
 	saved := s.open("event?key=blob").says("It is not text").follow("As received")
 	if got := saved.Header().Get("Content-Disposition"); got != "attachment; filename=body.bin" || saved.Body.String() != string(binary.Body) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/stats"
 	"github.com/hookonce/hookonce/internal/testbed"
 )
 
@@ -41,6 +42,6 @@ func TestPagesSayWhatARunWaitsFor(t *testing.T) {
 func TestOverviewShowsNotes(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.must(s.ops.RecordTraffic(t.Context(), store.Traffic{Tallies: map[store.TallyKind]int64{store.TallyKeyless: 3}}))
+	s.must(s.ops.RecordTraffic(t.Context(), stats.Report{Tallies: map[stats.TallyKind]int64{stats.TallyKeyless: 3}}))
 	s.open("./").says("3 events had no key")
 }

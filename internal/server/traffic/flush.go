@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/maintenance"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/stats"
 )
 
 // Start writes to the store from now on. Stop writes once more, and waits for that.
@@ -27,8 +27,8 @@ func (m *Monitor) flush(ctx context.Context) {
 	}
 }
 
-func (p pending) traffic() store.Traffic {
-	t := store.Traffic{Tallies: p.tallies, Steps: p.steps, Secrets: p.secrets}
+func (p pending) traffic() stats.Report {
+	t := stats.Report{Tallies: p.tallies, Steps: p.steps, Secrets: p.secrets}
 	t.Matched = slices.Collect(maps.Keys(p.matched))
 	for _, kinds := range p.rejections {
 		t.Rejections = slices.AppendSeq(t.Rejections, maps.Values(kinds))

@@ -8,12 +8,12 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 )
 
 func TestSecretOfADeliveryThatWasRefusedHasNotMatched(t *testing.T) {
 	s := open(t)
-	if _, err := s.Announce(t.Context(), store.Node{ID: "node", Sources: []string{"sume"}}); err != nil {
+	if _, err := nodes.Announce(t.Context(), s, nodes.Node{ID: "node", Sources: []string{"sume"}}); err != nil {
 		t.Fatal(err)
 	}
 	m := traffic.New(ops.New(s))

@@ -18,6 +18,8 @@ import (
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/stats"
 )
 
 // A Monitor watches one node.
@@ -31,19 +33,19 @@ type Monitor struct {
 
 // pending is what has happened since the last write to the store.
 type pending struct {
-	tallies    map[store.TallyKind]int64
-	steps      map[store.Queue]store.StepTally
-	rejections map[store.RejectionClass]map[string]store.Rejection // By kind.
-	matched    map[store.SecretID]bool
+	tallies    map[stats.TallyKind]int64
+	steps      map[store.Queue]stats.StepTally
+	rejections map[stats.RejectionClass]map[string]stats.Rejection // By kind.
+	matched    map[stats.SecretID]bool
 	secrets    map[string][]string // The fingerprints of sources whose secrets were set.
 }
 
 func newPending() pending {
 	return pending{
-		tallies:    map[store.TallyKind]int64{},
-		steps:      map[store.Queue]store.StepTally{},
-		rejections: map[store.RejectionClass]map[string]store.Rejection{},
-		matched:    map[store.SecretID]bool{},
+		tallies:    map[stats.TallyKind]int64{},
+		steps:      map[store.Queue]stats.StepTally{},
+		rejections: map[stats.RejectionClass]map[string]stats.Rejection{},
+		matched:    map[stats.SecretID]bool{},
 		secrets:    map[string][]string{},
 	}
 }
@@ -76,26 +78,26 @@ func (m *Monitor) Delivery(r hookonce.DeliveryReport) {
 	// A delivery with the right signature can still be refused, as for its clock.
 	fingerprints := m.fingerprints[r.Source]
 	if 0 < r.Secret && r.Secret <= len(fingerprints) && r.Status != http.StatusUnauthorized {
-		m.pending.matched[store.SecretID{Source: r.Source, Fingerprint: fingerprints[r.Secret-1]}] = true
+		m.pending.matched[stats.SecretID{Source: r.Source, Fingerprint: fingerprints[r.Secret-1]}] = true
 	}
 	switch {
 	case r.Outcome == hookonce.Accepted:
-		m.pending.tallies[store.TallyEvents]++
+		m.pending.tallies[stats.TallyEvents]++
 		if r.Keyless {
-			m.pending.tallies[store.TallyKeyless]++
+			m.pending.tallies[stats.TallyKeyless]++
 		}
 	case r.Outcome == hookonce.Duplicate, r.Outcome == hookonce.Conflict:
-		m.pending.tallies[store.TallyDuplicates]++
+		m.pending.tallies[stats.TallyDuplicates]++
 	case r.Status == http.StatusUnauthorized && !errors.Is(r.Cause, hookonce.ErrUnsigned):
-		m.pending.tallies[store.TallyBadSignatures]++
+		m.pending.tallies[stats.TallyBadSignatures]++
 	case r.Cause != nil:
-		m.pending.tallies[store.TallyRejections]++
+		m.pending.tallies[stats.TallyRejections]++
 	}
 }
 
 func (m *Monitor) reject(r hookonce.DeliveryReport) {
 	cause := safetext.Clip(safetext.Line(r.Cause.Error()), 300)
-	rejection := store.Rejection{At: time.Now(), Source: r.Source, Status: r.Status, Cause: cause, Count: 1}
+	rejection := stats.Rejection{At: time.Now(), Source: r.Source, Status: r.Status, Cause: cause, Count: 1}
 	rejection.Sender, _, _ = net.SplitHostPort(r.RemoteAddr)
 	kind := rejection.Kind() // This takes a moment, in which no delivery should wait for the lock.
 
@@ -104,13 +106,13 @@ func (m *Monitor) reject(r hookonce.DeliveryReport) {
 	m.pending.addRejection(kind, rejection)
 }
 
-func (p pending) addRejection(kind string, r store.Rejection) {
+func (p pending) addRejection(kind string, r stats.Rejection) {
 	if p.rejections[r.Class()] == nil {
-		p.rejections[r.Class()] = map[string]store.Rejection{}
+		p.rejections[r.Class()] = map[string]stats.Rejection{}
 	}
 	kinds := p.rejections[r.Class()]
 	other, known := kinds[kind]
-	if !known && len(kinds) >= store.MaxCauses {
+	if !known && len(kinds) >= stats.MaxCauses {
 		return
 	}
 	if other.At.After(r.At) {
@@ -125,19 +127,19 @@ func (m *Monitor) Attempt(r hookonce.AttemptReport) {
 	q := store.Queue{Flow: r.Flow, Step: r.Step}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch store.AttemptOutcome(r.Outcome) {
-	case store.AttemptDone:
-		m.pending.steps[q] = m.pending.steps[q].Plus(store.StepTally{Done: 1, Duration: r.Duration})
-	case store.AttemptFailed, store.AttemptDead:
-		m.pending.steps[q] = m.pending.steps[q].Plus(store.StepTally{Failed: 1})
-		m.pending.tallies[store.TallyFailures]++
+	switch runs.AttemptOutcome(r.Outcome) {
+	case runs.AttemptDone:
+		m.pending.steps[q] = m.pending.steps[q].Plus(stats.StepTally{Done: 1, Duration: r.Duration})
+	case runs.AttemptFailed, runs.AttemptDead:
+		m.pending.steps[q] = m.pending.steps[q].Plus(stats.StepTally{Failed: 1})
+		m.pending.tallies[stats.TallyFailures]++
 	}
 }
 
 // Reconcile notes a reconciler's pass.
-func (m *Monitor) Reconcile(r hookonce.ReconcileReport) { m.add(store.TallyEvents, r.Accepted) }
+func (m *Monitor) Reconcile(r hookonce.ReconcileReport) { m.add(stats.TallyEvents, r.Accepted) }
 
-func (m *Monitor) add(kind store.TallyKind, n int) {
+func (m *Monitor) add(kind stats.TallyKind, n int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pending.tallies[kind] += int64(n)

@@ -14,6 +14,8 @@ import (
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/stats"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
@@ -36,7 +38,7 @@ func TestStrangersAreCountedInFullAndStoredInPart(t *testing.T) {
 		m.Start()()
 	}
 	kept, err := ops.New(s).Rejections(t.Context())
-	if err != nil || len(kept.Rejections) != store.MaxCauses || len(kept.Rejections[0].Cause) > 310 || !strings.HasPrefix(kept.Rejections[0].Cause, "29 ") {
+	if err != nil || len(kept.Rejections) != stats.MaxCauses || len(kept.Rejections[0].Cause) > 310 || !strings.HasPrefix(kept.Rejections[0].Cause, "29 ") {
 		t.Fatalf("%d rejections are kept, %v", len(kept.Rejections), err)
 	}
 	activity, err := ops.New(s).Activity(t.Context(), api.ActivityRequest{Width: time.Hour, Buckets: 1})
@@ -47,7 +49,7 @@ func TestStrangersAreCountedInFullAndStoredInPart(t *testing.T) {
 
 func TestLastMatchFollowsASecretToItsNewPosition(t *testing.T) {
 	s := open(t)
-	if _, err := s.Announce(t.Context(), store.Node{ID: "node", Sources: []string{"sume"}}); err != nil {
+	if _, err := nodes.Announce(t.Context(), s, nodes.Node{ID: "node", Sources: []string{"sume"}}); err != nil {
 		t.Fatal(err)
 	}
 	m := traffic.New(ops.New(s))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 )
 
 var acceptTests = []test{
@@ -85,7 +86,7 @@ func racingNodesAcceptEachKeyOnce(t *testing.T, n *node) {
 				if sender%2 == 1 {
 					slices.Reverse(pair[:])
 				}
-				outcomes, err := nodes[sender%2].Accept(t.Context(), webhook(fmt.Sprint(pair[0]), save), webhook(fmt.Sprint(pair[1]), save))
+				outcomes, err := intake.Accept(t.Context(), nodes[sender%2].Store, webhook(fmt.Sprint(pair[0]), save), webhook(fmt.Sprint(pair[1]), save))
 				if err != nil {
 					t.Error(err)
 				}
@@ -240,7 +241,7 @@ func badItemFailsAloneAndLeavesNothing(t *testing.T, n *node) {
 				e.Starts, wantErr, want = []store.Queue{{Flow: "bad", Step: "step"}}, errRefused, nil
 			}
 			sending.Done()
-			if got, err := fussy.Accept(t.Context(), e); !errors.Is(err, wantErr) || !slices.Equal(got, want) {
+			if got, err := intake.Accept(t.Context(), fussy.Store, e); !errors.Is(err, wantErr) || !slices.Equal(got, want) {
 				t.Errorf("sender %d: got %v, %v, want %v, %v", i, got, err, want, wantErr)
 			}
 		})
@@ -289,7 +290,7 @@ func (tx countingTx) Flush() error {
 }
 
 func batchOfConflictsTakesAFewStatements(t *testing.T, n *node) {
-	var batch []store.NewEvent
+	var batch []intake.NewEvent
 	for i := range 100 {
 		for _, eventType := range []string{"sent", "opened", "clicked", "clicked"} {
 			batch = append(batch, conflicting(fmt.Sprint("mail ", i), eventType, save))
@@ -312,12 +313,12 @@ func batchOfConflictsTakesAFewStatements(t *testing.T, n *node) {
 func callersOwnTimeoutIsNoFaultOfTheStore(t *testing.T, n *node) {
 	expired, cancel := context.WithTimeout(t.Context(), 0)
 	defer cancel()
-	_, err := n.Accept(expired, webhook("job"))
+	_, err := intake.Accept(expired, n.Store, webhook("job"))
 	equal(t, "error", err, context.DeadlineExceeded)
 	equal(t, "fault", n.AcceptFault(), nil)
 
-	tooSlow, cancel := context.WithTimeoutCause(t.Context(), 0, store.ErrSlowCommit)
+	tooSlow, cancel := context.WithTimeoutCause(t.Context(), 0, intake.ErrSlowCommit)
 	defer cancel()
-	_, err = n.Accept(tooSlow, webhook("job"))
+	_, err = intake.Accept(tooSlow, n.Store, webhook("job"))
 	equal(t, "fault of a store that is too slow", n.AcceptFault(), err)
 }

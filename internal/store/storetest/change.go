@@ -8,6 +8,10 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 var changeTests = []test{
@@ -32,8 +36,8 @@ func (n *node) apply(verb api.Verb, f api.Filter) api.Report {
 
 func (n *node) publishDeliver() {
 	n.t.Helper()
-	flow := store.Flow{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"save", "tell"}}
-	n.announce(store.Node{ID: "publisher", Sources: []string{"sume"}, Flows: store.Flows{flow}})
+	flow := routing.Flow{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"save", "tell"}}
+	n.announce(nodes.Node{ID: "publisher", Sources: []string{"sume"}, Flows: routing.Flows{flow}})
 }
 
 func keys(keys ...string) api.Filter { return api.Filter{Keys: keys} }
@@ -47,7 +51,7 @@ func retrySendsARunOnFromItsStepWithANewWindow(t *testing.T, n *node) {
 
 	equal(t, "dead runs retried", n.apply(api.Retry, keys("a")).Runs, 1)
 	task := n.claimOnly(tell)
-	equal(t, "progress", task.Progress, store.Progress{Attempts: 2})
+	equal(t, "progress", task.Progress, runs.Progress{Attempts: 2})
 	equal(t, "nonce and earlier output", task.Nonce+string(task.Outputs["save"]), "1")
 	equal(t, "passed over", n.apply(api.Retry, keys("a")).PassedOver, map[string]int{"running": 1})
 
@@ -102,7 +106,7 @@ func replayNeedsAPublishedFlow(t *testing.T, n *node) {
 }
 
 func bulkChangeSpansPagesAndADryRunChangesNothing(t *testing.T, n *node) {
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	for i := range 600 {
 		events = append(events, webhook(fmt.Sprint(i), save))
 	}

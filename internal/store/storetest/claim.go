@@ -9,6 +9,8 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 var claimTests = []test{
@@ -44,30 +46,30 @@ func probeChoosesTheNewestUntriedRunOrAnyThatIsDue(t *testing.T, n *node) {
 		n.finish(failed(n.claim(save, 1)[0], delay))
 	}
 	later := n.after(3 * time.Minute)
-	choose := func(probe store.Probe) int64 {
+	choose := func(probe runs.Probe) int64 {
 		event, err := store.Read(t.Context(), later.Store, func(v store.View) (int64, error) {
-			return v.ChooseProbe(save, probe)
+			return runs.ChooseProbe(v, save, probe)
 		})
 		n.check(err)
 		return event
 	}
 	chosen := map[int64]bool{}
 	for range 100 {
-		chosen[choose(store.AnyDue)] = true
+		chosen[choose(runs.AnyDue)] = true
 	}
 	equal(t, "different runs chosen at random", len(chosen), 4)
 
 	for _, want := range []string{"newest untried", "untried", "failed last", "failed first"} {
-		request := store.LeaseRequest{Queue: save, Limit: 1, Term: term, Pick: store.OneRun, Event: choose(store.NewestUntried)}
+		request := runs.LeaseRequest{Queue: save, Limit: 1, Term: term, Pick: runs.OneRun, Event: choose(runs.NewestUntried)}
 		are(t, "probe", keysOf(later.claimWith(request)), want)
 	}
-	equal(t, "event with none due", choose(store.AnyDue), int64(0))
+	equal(t, "event with none due", choose(runs.AnyDue), int64(0))
 }
 
 func delayedRunComesBackWithItsProgress(t *testing.T, n *node) {
 	n.accept(webhook("job", save))
 	first := n.claimOnly(save)
-	equal(t, "first attempt", []any{first.Progress, first.Idle, first.Nonce}, []any{store.Progress{Attempts: 1}, time.Duration(0), ""})
+	equal(t, "first attempt", []any{first.Progress, first.Idle, first.Nonce}, []any{runs.Progress{Attempts: 1}, time.Duration(0), ""})
 	r := failed(first, term)
 	r.Spent = 71*time.Hour + time.Nanosecond
 	n.finish(r)
@@ -77,7 +79,7 @@ func delayedRunComesBackWithItsProgress(t *testing.T, n *node) {
 	between(t, "due at", run.DueAt, first.StartedAt.Add(term), n.now().Add(term))
 	are(t, "claimed early", keysOf(n.after(term/2).claim(save, 1)))
 	second := n.after(term).claimOnly(save)
-	equal(t, "progress", second.Progress, store.Progress{Attempts: 2, Failures: 1, Spent: r.Spent})
+	equal(t, "progress", second.Progress, runs.Progress{Attempts: 2, Failures: 1, Spent: r.Spent})
 	equal(t, "idle", second.Idle, second.StartedAt.Sub(first.StartedAt))
 }
 
@@ -91,7 +93,7 @@ func nextStepStartsAfreshWithEarlierOutputs(t *testing.T, n *node) {
 
 	task := n.claimOnly(tell)
 	equal(t, "outputs", task.Outputs, store.Outputs{"save": []byte(output)})
-	equal(t, "progress", []any{task.Progress, task.Idle}, []any{store.Progress{Attempts: 1}, time.Duration(0)})
+	equal(t, "progress", []any{task.Progress, task.Idle}, []any{runs.Progress{Attempts: 1}, time.Duration(0)})
 	n.finish(done(task))
 
 	var attempts []string
@@ -123,7 +125,7 @@ func pauseHoldsOnlyWhatItNames(t *testing.T, n *node) {
 
 func racingNodesNeverClaimTheSameRun(t *testing.T, n *node) {
 	var want []string
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	for i := range 100 {
 		want = append(want, fmt.Sprintf("%03d", i))
 		events = append(events, webhook(want[i], save))
@@ -131,12 +133,12 @@ func racingNodesNeverClaimTheSameRun(t *testing.T, n *node) {
 	n.accept(events...)
 
 	nodes := []*node{n, n.another()}
-	claimed := make([][]store.Task, 6)
+	claimed := make([][]runs.Task, 6)
 	var wg sync.WaitGroup
 	for i := range claimed {
 		wg.Go(func() {
 			for range events {
-				tasks, err := nodes[i%2].Lease(store.LeaseRequest{Queue: save, Limit: 3, Term: term, Pick: store.Pick(i % 3)})
+				tasks, err := runs.Acquire(nodes[i%2].Store, runs.LeaseRequest{Queue: save, Limit: 3, Term: term, Pick: runs.Pick(i % 3)})
 				if err != nil {
 					t.Error(err)
 				}

@@ -9,6 +9,10 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 var copyTests = []test{tablesListsEveryColumn, copyIsWholeOrNothing, copyReplacesNothingThatAUserStored}
@@ -28,7 +32,7 @@ func copyReplacesNothingThatAUserStored(t *testing.T, from *node) {
 	} {
 		to := start(t, from.create)
 		fill(to)
-		_, err := store.Copy(t.Context(), from.Store, to.Store, func(_, _ int64) {})
+		_, err := upkeep.Copy(t.Context(), from.Store, to.Store, func(_, _ int64) {})
 		if err == nil || !strings.Contains(err.Error(), "already holds "+held) {
 			t.Errorf("copying onto %s gave %v", held, err)
 		}
@@ -44,13 +48,13 @@ func checkCopy(t *testing.T, from, to *node) {
 	from.finish(advanced(from.claimOnly(save), `{"n":1}`, "tell"))
 	from.pause(audit)
 	from.expect(expectationFor("new"))
-	var many []store.NewEvent
+	var many []intake.NewEvent
 	for i := range 2500 {
 		many = append(many, webhook(fmt.Sprint(i)))
 	}
 	from.accept(many...)
 	copyAll := func(ctx context.Context, progress func(done, total int64)) error {
-		_, err := store.Copy(ctx, from.Store, to.Store, progress)
+		_, err := upkeep.Copy(ctx, from.Store, to.Store, progress)
 		return err
 	}
 	quiet := func(_, _ int64) {}
@@ -59,7 +63,7 @@ func checkCopy(t *testing.T, from, to *node) {
 	if err := copyAll(t.Context(), quiet); err == nil || !strings.Contains(err.Error(), "stop it first") {
 		t.Fatalf("copying a live store gave %v", err)
 	}
-	from.announce(store.Node{ID: "publisher", Stopped: true})
+	from.announce(nodes.Node{ID: "publisher", Stopped: true})
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -74,15 +78,15 @@ func checkCopy(t *testing.T, from, to *node) {
 		equal(t, key, to.show(key), from.show(key))
 	}
 	are(t, "bodies", []string{to.body("odd", nil), to.body("empty", nil)}, "\x00\xff", "")
-	if err := copyAll(t.Context(), quiet); !errors.Is(err, store.ErrCopied) {
+	if err := copyAll(t.Context(), quiet); !errors.Is(err, upkeep.ErrCopied) {
 		t.Errorf("copying again gave %v", err)
 	}
 
 	are(t, "expected", to.expected(api.Filter{Search: "for new"}), "new")
 	are(t, "outcomes afterwards", to.accept(webhook("0"), webhook("new")), store.Duplicate, store.Accepted)
-	equal(t, "the expectation", to.stateOf("new"), store.Met)
+	equal(t, "the expectation", to.stateOf("new"), expectations.Met)
 	equal(t, "the waiting run's output", string(to.claimOnly(tell).Outputs["save"]), `{"n":1}`)
-	if err := copyAll(t.Context(), quiet); err == nil || errors.Is(err, store.ErrCopied) {
+	if err := copyAll(t.Context(), quiet); err == nil || errors.Is(err, upkeep.ErrCopied) {
 		t.Errorf("copying into a store that has moved on gave %v", err)
 	}
 }

@@ -6,6 +6,9 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 var delayTests = []test{
@@ -18,20 +21,20 @@ var delayTests = []test{
 }
 
 // delayed returns the flow billing with a delay at one step.
-func delayed(at store.Queue) store.Flow {
+func delayed(at store.Queue) routing.Flow {
 	f := billing
 	f.Delays = map[string]time.Duration{at.Step: term}
 	return f
 }
 
-func (n *node) countAt(q store.Queue) store.StepCount {
+func (n *node) countAt(q store.Queue) views.StepCount {
 	n.t.Helper()
 	for _, step := range n.status().Steps {
 		if step.Scope == api.Scope(q) {
-			return store.StepCount{Waiting: step.Waiting, Running: step.Running, Dead: step.Dead, Delayed: step.Delayed, Held: step.Held, WaitingSince: step.WaitingSince}
+			return views.StepCount{Waiting: step.Waiting, Running: step.Running, Dead: step.Dead, Delayed: step.Delayed, Held: step.Held, WaitingSince: step.WaitingSince}
 		}
 	}
-	return store.StepCount{}
+	return views.StepCount{}
 }
 
 func delayedRunIsNoBacklogUntilItIsDue(t *testing.T, n *node) {
@@ -47,7 +50,7 @@ func delayedRunIsNoBacklogUntilItIsDue(t *testing.T, n *node) {
 	run := early.run("a")
 	equal(t, "the run", []any{run.State, run.WaitsFor, run.Since.UnixMicro(), run.DueAt.UnixMicro()},
 		[]any{api.Waiting, api.ForDelay, reached.UnixMicro(), due.UnixMicro()})
-	equal(t, "counts before", early.countAt(receipt), store.StepCount{Waiting: 1, Delayed: 1})
+	equal(t, "counts before", early.countAt(receipt), views.StepCount{Waiting: 1, Delayed: 1})
 	are(t, "due before", early.drain(receipt))
 
 	onTime := n.at(due)
@@ -67,7 +70,7 @@ func retrySendsADelayedRunOnNow(t *testing.T, n *node) {
 func heldRunsDelayCountsFromItsAcceptance(t *testing.T, n *node) {
 	n.acceptFor(delayed(charge), "a-1", "a-2")
 	n.after(term/2).acceptFor(delayed(charge), "a-3")
-	equal(t, "counts", n.countAt(charge), store.StepCount{Waiting: 3, Delayed: 1, Held: 2})
+	equal(t, "counts", n.countAt(charge), views.StepCount{Waiting: 3, Delayed: 1, Held: 2})
 
 	n = n.after(term)
 	are(t, "due after one delay", n.drain(charge), "a-1", "a-2")
@@ -87,13 +90,13 @@ func heldRunIsNotDelayedByAClockThatWasAhead(t *testing.T, n *node) {
 func snoozedRunIsNoBacklogAndSpendsNothing(t *testing.T, n *node) {
 	n.acceptFor(billing, "a-1", "a-2")
 	n.finish(failed(n.claimOnly(charge), 0))
-	snooze := ended(n.claimOnly(charge), store.AttemptSnoozed, "")
+	snooze := ended(n.claimOnly(charge), runs.AttemptSnoozed, "")
 	snooze.Delay = term
 	n.finish(snooze)
 
 	run := n.run("a-1")
 	equal(t, "wait and error", []any{run.WaitsFor, run.Error}, []any{api.ForSnooze, ""})
-	equal(t, "counts", n.countAt(charge), store.StepCount{Waiting: 2, Delayed: 1, Held: 1})
+	equal(t, "counts", n.countAt(charge), views.StepCount{Waiting: 2, Delayed: 1, Held: 1})
 	are(t, "due meanwhile", n.drain(charge))
 	task := n.after(term).claimOnly(charge)
 	equal(t, "key, failures and idle time", []any{task.Event.Key, task.Failures, task.Idle}, []any{"a-1", 1, time.Duration(0)})
@@ -103,7 +106,7 @@ func passedOverStepsAreKeptUntilAReplay(t *testing.T, n *node) {
 	n.publish(billing)
 	n.acceptFor(billing, "a")
 	result := advanced(n.claimOnly(charge), `null`, receipt.Step)
-	result.Outcome = store.MovedOn
+	result.Outcome = runs.MovedOn
 	result.PassedOver = []string{charge.Step}
 	n.finish(result)
 	n.finish(failed(n.claimOnly(receipt), 0))

@@ -11,6 +11,12 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 var eraseTests = []test{
@@ -56,24 +62,24 @@ func (n *node) columnsHolding(text string) (columns []string) {
 	return columns
 }
 
-var byCustomer = store.Flow{
+var byCustomer = routing.Flow{
 	Name: save.Flow, Source: "sume", Events: []string{"job.completed"},
 	Steps: []string{save.Step, tell.Step}, Serial: event.Selectors{{Path: "customer"}},
 }
 
 // orderOf returns a delivery that names a customer wherever it can.
-func orderOf(key, customer string) store.NewEvent {
+func orderOf(key, customer string) intake.NewEvent {
 	e := webhook(key).Event
 	e.Body = fmt.Appendf(nil, `{"customer": %q}`, customer)
 	e.Headers = map[string]string{"X-Customer": customer}
 	e.Labels = map[string]string{"customer": customer}
-	return store.Flows{byCustomer}.Offer(e)
+	return intake.WithFlows(routing.Flows{byCustomer}, e)
 }
 
 func (n *node) expectFor(id, customer string) {
 	n.t.Helper()
-	_, _, err := n.Expect(n.t.Context(), store.NewExpectation{
-		Job:     store.Job{Source: "sume", ID: id},
+	_, _, err := intake.Expect(n.t.Context(), n.Store, expectations.New{
+		Job:     expectations.Job{Source: "sume", ID: id},
 		Context: fmt.Appendf(nil, `{"email": %q}`, customer),
 		Labels:  map[string]string{"customer": customer},
 		Within:  term,
@@ -83,14 +89,14 @@ func (n *node) expectFor(id, customer string) {
 
 func (n *node) makeOverdue(id string) {
 	n.t.Helper()
-	alert := func(x store.Expectation) store.NewEvent {
+	alert := func(x expectations.Expectation) intake.NewEvent {
 		body, _ := json.Marshal(x)
-		return store.NewEvent{Event: store.Event{
-			Source: store.AlertSource, Key: x.AlertKey(), Type: store.OverdueType, Origin: store.Alert,
+		return intake.NewEvent{Event: store.Event{
+			Source: store.AlertSource, Key: x.AlertKey(), Type: expectations.OverdueType, Origin: store.Alert,
 			Labels: x.Labels, Body: body,
 		}}
 	}
-	marked, err := n.after(2*term).MarkOverdue(n.t.Context(), []store.Job{{Source: "sume", ID: id}}, alert)
+	marked, err := intake.MarkOverdue(n.t.Context(), n.after(2*term).Store, []expectations.Job{{Source: "sume", ID: id}}, alert)
 	n.check(err)
 	equal(n.t, "the jobs that became overdue", len(marked), 1)
 }
@@ -108,10 +114,10 @@ func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 
 	// The first run saves a file, dies, is replayed, saves another and fails. The second is counted for a replay.
 	n.finish(advanced(n.claimOnly(save), savedAt("/first/"+private), tell.Step))
-	n.finish(ended(n.claimOnly(tell), store.AttemptDead, "no mailbox "+private))
+	n.finish(ended(n.claimOnly(tell), runs.AttemptDead, "no mailbox "+private))
 	n.replayIn(byCustomer, "late", private, true)
 	n.finish(advanced(n.claimOnly(save), savedAt("/second/"+private), tell.Step))
-	n.finish(ended(n.claimOnly(tell), store.AttemptFailed, "no mailbox "+private))
+	n.finish(ended(n.claimOnly(tell), runs.AttemptFailed, "no mailbox "+private))
 	n.replayIn(byCustomer, "held", private, false)
 	_, err := n.ops().CountChange(t.Context(), api.CountRequest{Verb: api.Retry, Filter: api.Filter{Error: private}})
 	n.check(err)
@@ -131,25 +137,25 @@ func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 	are(t, "what still holds the address", n.columnsHolding(private))
 	are(t, "what holds the other customer", n.columnsHolding("bob"), bobs...)
 	are(t, "the runs", n.runs("late"), "deliver/tell skipped")
-	are(t, "the errors", n.errorsOf("late"), "", store.ErasedError, "", store.ErasedError)
+	are(t, "the errors", n.errorsOf("late"), "", runs.ErasedError, "", runs.ErasedError)
 	if late := n.show("late"); late.ErasedAt.IsZero() || late.Type != "job.completed" || late.HasBody {
 		t.Errorf("the erased event is %+v", late)
 	}
-	equal(t, "the events that a second filter takes", n.erase(api.Filter{Type: store.OverdueType}).Events, 0)
+	equal(t, "the events that a second filter takes", n.erase(api.Filter{Type: expectations.OverdueType}).Events, 0)
 }
 
 // replayIn counts a replay of an event's run in a group and, if it is to be made, makes it.
-func (n *node) replayIn(flow store.Flow, key, group string, confirm bool) {
+func (n *node) replayIn(flow routing.Flow, key, group string, confirm bool) {
 	n.t.Helper()
 	ctx := n.t.Context()
 	e := n.summary(key)
-	run := store.CountedRun{State: e.Runs[0].State, Group: group}
+	run := changes.CountedRun{State: e.Runs[0].State, Group: group}
 	run.Of = store.Name{Source: e.Source, Key: e.Key}
-	run.Lease = store.Lease{RunID: store.RunID{Event: e.ID, Flow: flow.Name}, Token: e.Runs[0].Token}
-	id, err := n.OpenChange(ctx, store.Replay, "{}", flow)
+	run.Lease = runs.Lease{ID: runs.ID{Event: e.ID, Flow: flow.Name}, Token: e.Runs[0].Token}
+	id, err := changes.Open(ctx, n.Store, changes.Replay, "{}", flow)
 	n.check(err)
-	n.check(n.CountRuns(ctx, id, []store.CountedRun{run}, nil))
-	n.check(n.EndCount(ctx, id))
+	n.check(changes.AddRuns(ctx, n.Store, id, []changes.CountedRun{run}, nil))
+	n.check(changes.EndCount(ctx, n.Store, id))
 	if confirm {
 		_, err = n.ops().ConfirmChange(ctx, api.ConfirmRequest{ID: id})
 		n.check(err)
@@ -164,10 +170,10 @@ func erasedKeyStoresNothingAnew(t *testing.T, n *node) {
 
 	conflict := orderOf("job", private)
 	conflict.Type = "job.failed"
-	for _, again := range []store.NewEvent{orderOf("job", private), orderOf("job", private), conflict, found} {
+	for _, again := range []intake.NewEvent{orderOf("job", private), orderOf("job", private), conflict, found} {
 		are(t, "a redelivery", n.accept(again), store.Duplicate)
 	}
-	if _, err := n.Refresh(t.Context(), found.Event, false); err == nil || !strings.Contains(err.Error(), "erased") {
+	if _, err := events.Refresh(t.Context(), n.Store, found.Event, false); err == nil || !strings.Contains(err.Error(), "erased") {
 		t.Errorf("a refresh gave %v", err)
 	}
 	are(t, "what holds the address", n.columnsHolding(private))
@@ -183,7 +189,7 @@ func lateResultOfAnErasedRunLeavesNoError(t *testing.T, n *node) {
 	n.erase(api.Filter{Keys: []string{"running", "skipped"}})
 
 	for _, task := range tasks {
-		equal(t, "the lease held", n.finish(ended(task, store.AttemptFailed, "no mailbox "+private)), false)
+		equal(t, "the lease held", n.finish(ended(task, runs.AttemptFailed, "no mailbox "+private)), false)
 		n.finish(advanced(task, savedAt(private), tell.Step))
 	}
 	are(t, "what holds the address", n.columnsHolding(private))
@@ -202,7 +208,7 @@ func eraseFindsAJobThatHasNoEvent(t *testing.T, n *node) {
 		n.expectFor(id, id+private)
 		n.makeOverdue(id)
 	}
-	_, err := n.Withdraw(t.Context(), store.Job{Source: "sume", ID: "withdrawn"})
+	_, err := expectations.Withdraw(t.Context(), n.Store, expectations.Job{Source: "sume", ID: "withdrawn"})
 	n.check(err)
 	n.accept(webhook("withdrawn"))
 

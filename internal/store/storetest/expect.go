@@ -10,6 +10,9 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 var expectTests = []test{
@@ -19,39 +22,39 @@ var expectTests = []test{
 
 type labels = map[string]string
 
-func jobOf(id string) store.Job { return store.Job{Source: "sume", ID: id} }
+func jobOf(id string) expectations.Job { return expectations.Job{Source: "sume", ID: id} }
 
 // expectationFor returns an expectation whose context and label "order" name its job.
-func expectationFor(id string) store.NewExpectation {
+func expectationFor(id string) expectations.New {
 	context := json.RawMessage(fmt.Sprintf(`{"job":%q,"n":1}`, id))
-	return store.NewExpectation{Job: jobOf(id), Context: context, Labels: labels{"order": "for " + id}, Within: term}
+	return expectations.New{Job: jobOf(id), Context: context, Labels: labels{"order": "for " + id}, Within: term}
 }
 
-func (n *node) expect(x store.NewExpectation) store.Outcome {
+func (n *node) expect(x expectations.New) store.Outcome {
 	n.t.Helper()
-	_, outcome, err := n.Expect(n.t.Context(), x)
+	_, outcome, err := intake.Expect(n.t.Context(), n.Store, x)
 	n.check(err)
 	return outcome
 }
 
 // stateOf returns the state of a job's expectation, or "" if it has none.
-func (n *node) stateOf(id string) store.ExpectationState {
+func (n *node) stateOf(id string) expectations.State {
 	n.t.Helper()
 	x, err := n.ops().Expectation(n.t.Context(), api.Job{Source: "sume", ID: id})
 	if !errors.Is(err, api.ErrNotFound) {
 		n.check(err)
 	}
-	return store.ExpectationState(x.State)
+	return expectations.State(x.State)
 }
 
-func labelled(e store.NewEvent) store.NewEvent {
+func labelled(e intake.NewEvent) intake.NewEvent {
 	e.Labels = labels{"order": "from the URL", "shop": "a"}
 	return e
 }
 
 // awaitingContext returns the result of a step that has found no expectation.
-func awaitingContext(t store.Task) store.Result {
-	r := ended(t, store.AttemptSnoozed, "")
+func awaitingContext(t runs.Task) runs.Result {
+	r := ended(t, runs.AttemptSnoozed, "")
 	r.Delay = term
 	r.AwaitsContext = store.Name{Source: t.Event.Source, Key: t.Event.Key}
 	return r
@@ -62,10 +65,10 @@ func expectationAndEventJoinInEitherOrder(t *testing.T, n *node) {
 	for _, id := range []string{"early", "late", "fetched", "a:b"} {
 		equal(t, "expecting "+id, n.expect(expectationFor(id)), store.Accepted)
 	}
-	equal(t, "before its event", n.stateOf("late"), store.Open)
+	equal(t, "before its event", n.stateOf("late"), expectations.Open)
 	n.accept(labelled(webhook("late")), labelled(webhook("fetched")), labelled(webhook("a:b")))
 	for _, id := range []string{"early", "late", "fetched", "a:b"} {
-		equal(t, "state of "+id, n.stateOf(id), store.Met)
+		equal(t, "state of "+id, n.stateOf(id), expectations.Met)
 		equal(t, "labels of "+id, n.show(id).Labels, labels{"order": "for " + id, "shop": "a"})
 		are(t, "found by its label", n.list(api.Filter{Search: "for " + id}), id)
 	}
@@ -74,10 +77,10 @@ func expectationAndEventJoinInEitherOrder(t *testing.T, n *node) {
 	again := expectationFor("late")
 	again.Context = json.RawMessage(`{"n":1,"job":"late"}`)
 	equal(t, "the same again", n.expect(again), store.Duplicate)
-	for _, change := range []func(*store.NewExpectation){
-		func(x *store.NewExpectation) { x.Context = json.RawMessage(`{"job":"late","n":2}`) },
-		func(x *store.NewExpectation) { x.Labels = nil },
-		func(x *store.NewExpectation) { x.Within *= 2 },
+	for _, change := range []func(*expectations.New){
+		func(x *expectations.New) { x.Context = json.RawMessage(`{"job":"late","n":2}`) },
+		func(x *expectations.New) { x.Labels = nil },
+		func(x *expectations.New) { x.Within *= 2 },
 	} {
 		other := expectationFor("late")
 		change(&other)
@@ -86,14 +89,14 @@ func expectationAndEventJoinInEitherOrder(t *testing.T, n *node) {
 
 	// Only a final status meets the expectation of a job that is posted many times.
 	many := expectationFor("many")
-	many.Statuses = store.Statuses{"starting": false, "processing": false, "failed": true, "succeeded": true}
+	many.Statuses = expectations.Statuses{"starting": false, "processing": false, "failed": true, "succeeded": true}
 	n.accept(webhook("many:starting"))
 	n.expect(many)
 	n.expect(expectationFor("once"))
 	n.accept(webhook("many:processing"), webhook("many"), webhook("once:succeeded"))
-	are(t, "states", []store.ExpectationState{n.stateOf("many"), n.stateOf("once")}, store.Open, store.Open)
+	are(t, "states", []expectations.State{n.stateOf("many"), n.stateOf("once")}, expectations.Open, expectations.Open)
 	n.accept(webhook("many:succeeded"))
-	equal(t, "after a final status", n.stateOf("many"), store.Met)
+	equal(t, "after a final status", n.stateOf("many"), expectations.Met)
 	are(t, "its events", n.list(api.Filter{Search: "for many"}), "many:succeeded", "many:processing", "many:starting")
 
 	// A run that waits for its context is due as soon as that is there.
@@ -106,7 +109,7 @@ func expectationAndEventJoinInEitherOrder(t *testing.T, n *node) {
 	}
 	equal(t, "what a run waits for", n.show("parked").Runs[0].WaitsFor, api.ForContext)
 	n.expect(expectationFor("parked"))
-	tasks := n.claimWith(store.LeaseRequest{Queue: save, Limit: 3, Term: 3 * term})
+	tasks := n.claimWith(runs.LeaseRequest{Queue: save, Limit: 3, Term: 3 * term})
 	are(t, "due", keysOf(tasks), "overtaken", "parked")
 	for _, task := range tasks {
 		equal(t, "is late", task.ContextIsLate, false)
@@ -122,24 +125,24 @@ func nothingIsMissedWhenNodesRace(t *testing.T, n *node) {
 		var both sync.WaitGroup
 		var errs [2]error
 		both.Go(func() { errs[0] = rival() })
-		both.Go(func() { _, _, errs[1] = other.Expect(t.Context(), expectationFor(id)) })
+		both.Go(func() { _, _, errs[1] = intake.Expect(t.Context(), other.Store, expectationFor(id)) })
 		both.Wait()
 		n.check(errors.Join(errs[:]...))
 	}
 	for i := range jobs {
 		id := fmt.Sprint("accepted ", i)
 		race(id, func() error {
-			_, err := n.Accept(t.Context(), webhook(id))
+			_, err := intake.Accept(t.Context(), n.Store, webhook(id))
 			return err
 		})
-		equal(t, "state of "+id, n.stateOf(id), store.Met)
+		equal(t, "state of "+id, n.stateOf(id), expectations.Met)
 		equal(t, "labels of "+id, n.show(id).Labels, labels{"order": "for " + id})
 
 		n.accept(webhook(fmt.Sprint("waiting ", i), save))
 	}
 	for _, task := range n.claim(save, jobs) {
 		race(task.Event.Key, func() error {
-			_, err := n.Finish(t.Context(), awaitingContext(task))
+			_, err := runs.Finish(t.Context(), n.Store, awaitingContext(task))
 			return err
 		})
 	}
@@ -196,11 +199,11 @@ func expectationsLastAsLongAsTheirEvents(t *testing.T, n *node) {
 	}
 	n.accept(webhook("finished"), webhook("dead", save), imported("imported"))
 	n.finish(dead(n.claimOnly(save)))
-	states := func() []store.ExpectationState {
-		return []store.ExpectationState{n.stateOf("finished"), n.stateOf("dead"), n.stateOf("open"), n.stateOf("imported")}
+	states := func() []expectations.State {
+		return []expectations.State{n.stateOf("finished"), n.stateOf("dead"), n.stateOf("open"), n.stateOf("imported")}
 	}
 	n.prune()
-	are(t, "at once", states(), store.Met, store.Met, store.Open, store.Met)
+	are(t, "at once", states(), expectations.Met, expectations.Met, expectations.Open, expectations.Met)
 	n.after(2 * term).prune()
-	are(t, "later", states(), "", store.Met, store.Open, "")
+	are(t, "later", states(), "", expectations.Met, expectations.Open, "")
 }

@@ -6,6 +6,11 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 // These are about a store that loses its latest commits, and gives their row ids to other events.
@@ -35,10 +40,10 @@ func leaseOfALostEventMatchesNoOther(t *testing.T, n *node) {
 	n.giveRowTo("other")
 	other := n.claimOnly(save)
 
-	missed, err := n.Renew(t.Context(), []store.Lease{lost.Lease}, term)
+	missed, err := runs.Renew(t.Context(), n.Store, []runs.Lease{lost.Lease}, term)
 	n.check(err)
 	are(t, "lost leases", missed.Lost, lost.Lease)
-	equal(t, "loading its task", n.Load(t.Context(), &lost), store.ErrLeaseLost)
+	equal(t, "loading its task", runs.Load(t.Context(), n.Store, &lost), store.ErrLeaseLost)
 	equal(t, "its failure held", n.finish(dead(lost)), false)
 	equal(t, "its output held", n.finish(advanced(lost, `"lost"`, "tell")), false)
 	equal(t, "the other's result held", n.finish(done(other)), true)
@@ -62,16 +67,16 @@ func listOfLostEventsChangesNoOther(t *testing.T, n *node) {
 	n.accept(webhook("lost", save))
 	refs, err := store.Read(t.Context(), n.Store, func(v store.View) ([]store.Ref, error) { return v.Find("lost") })
 	n.check(err)
-	change, err := n.OpenChange(t.Context(), store.Skip, "{}", store.Flow{})
+	change, err := changes.Open(t.Context(), n.Store, changes.Skip, "{}", routing.Flow{})
 	n.check(err)
 	n.giveRowTo("other")
 
-	run := store.CountedRun{Of: refs[0].Name, State: store.Waiting}
-	run.RunID = store.RunID{Event: refs[0].ID, Flow: save.Flow}
-	err = n.CountRuns(t.Context(), change, []store.CountedRun{run}, nil)
-	equal(t, "counting is refused", errors.Is(err, store.ErrEventsLost), true)
-	_, err = n.Erase(t.Context(), refs, nil, func([]store.Outputs) {})
-	equal(t, "erasing is refused", errors.Is(err, store.ErrEventsLost), true)
+	run := changes.CountedRun{Of: refs[0].Name, State: store.Waiting}
+	run.ID = runs.ID{Event: refs[0].ID, Flow: save.Flow}
+	err = changes.AddRuns(t.Context(), n.Store, change, []changes.CountedRun{run}, nil)
+	equal(t, "counting is refused", errors.Is(err, events.ErrLost), true)
+	_, err = upkeep.Erase(t.Context(), n.Store, refs, nil, func([]store.Outputs) {})
+	equal(t, "erasing is refused", errors.Is(err, events.ErrLost), true)
 	are(t, "runs of the other", n.runs("other"), "deliver/save waiting")
 }
 
@@ -81,7 +86,7 @@ func expectationsRecoverFromAClockThatWasAhead(t *testing.T, n *node) {
 	are(t, "late while the clock is ahead", ahead.leaseLate(), "looked into")
 	ahead.expect(expectationFor("made"))
 
-	mended, err := n.MendFutureTimes(t.Context(), term)
+	mended, err := upkeep.FixFutureTimes(t.Context(), n.Store, term)
 	n.check(err)
 	equal(t, "mended", mended, 2)
 	are(t, "late at once", n.leaseLate())

@@ -12,6 +12,11 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
+	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
 // term is a lease or a delay that no test outlasts.
@@ -29,6 +34,7 @@ type node struct {
 	t        *testing.T
 	create   func(*testing.T) Database
 	database Database
+	waiters  *waits.Waiters
 }
 
 func start(t *testing.T, create func(*testing.T) Database) *node {
@@ -40,7 +46,7 @@ func (n *node) another() *node { return n.with(n.database()) }
 
 func (n *node) with(s *store.Store) *node {
 	n.t.Cleanup(func() { n.check(s.Close()) })
-	return &node{s, n.t, n.create, n.database}
+	return &node{s, n.t, n.create, n.database, waits.New(s, nil)}
 }
 
 // through returns a node that shares n's connections, and sees each transaction through wrap.
@@ -127,53 +133,53 @@ func (n *node) now() (now time.Time) {
 }
 
 // webhook returns a delivery to the source "sume" whose body names its key.
-func webhook(key string, starts ...store.Queue) store.NewEvent {
+func webhook(key string, starts ...store.Queue) intake.NewEvent {
 	e := store.Event{Source: "sume", Key: key, Type: "job.completed", Origin: store.Webhook, Body: []byte("body of " + key)}
-	return store.NewEvent{Event: e, Starts: starts}
+	return intake.NewEvent{Event: e, Starts: starts}
 }
 
-func conflicting(key, eventType string, starts ...store.Queue) store.NewEvent {
+func conflicting(key, eventType string, starts ...store.Queue) intake.NewEvent {
 	e := webhook(key, starts...)
 	e.Type, e.Body = eventType, []byte(eventType+" of "+key)
 	return e
 }
 
-func reconciled(key string, starts ...store.Queue) store.NewEvent {
+func reconciled(key string, starts ...store.Queue) intake.NewEvent {
 	e := webhook(key, starts...)
 	e.Origin = store.Reconcile
 	return e
 }
 
-func imported(key string) store.NewEvent {
-	return store.NewEvent{Event: store.Event{Source: "sume", Key: key, Origin: store.Import}}
+func imported(key string) intake.NewEvent {
+	return intake.NewEvent{Event: store.Event{Source: "sume", Key: key, Origin: store.Import}}
 }
 
-func (n *node) accept(events ...store.NewEvent) []store.Outcome {
+func (n *node) accept(events ...intake.NewEvent) []store.Outcome {
 	n.t.Helper()
-	outcomes, err := n.Accept(n.t.Context(), events...)
+	outcomes, err := intake.Accept(n.t.Context(), n.Store, events...)
 	n.check(err)
 	return outcomes
 }
 
-func (n *node) claim(q store.Queue, limit int) []store.Task {
+func (n *node) claim(q store.Queue, limit int) []runs.Task {
 	n.t.Helper()
-	return n.claimWith(store.LeaseRequest{Queue: q, Limit: limit, Term: term})
+	return n.claimWith(runs.LeaseRequest{Queue: q, Limit: limit, Term: term})
 }
 
-func (n *node) claimWith(c store.LeaseRequest) []store.Task {
+func (n *node) claimWith(c runs.LeaseRequest) []runs.Task {
 	n.t.Helper()
-	tasks, err := n.Lease(c)
+	tasks, err := runs.Acquire(n.Store, c)
 	n.check(err)
 	for i := range tasks {
 		if !tasks[i].Loaded {
-			n.check(n.Load(n.t.Context(), &tasks[i]))
+			n.check(runs.Load(n.t.Context(), n.Store, &tasks[i]))
 		}
 	}
 	return tasks
 }
 
 // claimOnly claims the one run that must be due in q.
-func (n *node) claimOnly(q store.Queue) store.Task {
+func (n *node) claimOnly(q store.Queue) runs.Task {
 	n.t.Helper()
 	tasks := n.claim(q, 10)
 	if len(tasks) != 1 {
@@ -182,15 +188,15 @@ func (n *node) claimOnly(q store.Queue) store.Task {
 	return tasks[0]
 }
 
-func (n *node) finish(r store.Result) (held bool) {
+func (n *node) finish(r runs.Result) (held bool) {
 	n.t.Helper()
-	held, err := n.Finish(n.t.Context(), r)
+	held, err := runs.Finish(n.t.Context(), n.Store, r)
 	n.check(err)
 	return held
 }
 
 // ended returns the result of an attempt.
-func ended(t store.Task, outcome store.AttemptOutcome, failure string) store.Result {
+func ended(t runs.Task, outcome runs.AttemptOutcome, failure string) runs.Result {
 	r := t.Result(outcome)
 	r.Duration = 1500 * time.Microsecond
 	r.Error = failure
@@ -201,20 +207,20 @@ func ended(t store.Task, outcome store.AttemptOutcome, failure string) store.Res
 }
 
 // done returns the result of a run's last step.
-func done(t store.Task) store.Result { return ended(t, store.AttemptDone, "") }
-func dead(t store.Task) store.Result { return ended(t, store.AttemptDead, "gone") }
+func done(t runs.Task) runs.Result { return ended(t, runs.AttemptDone, "") }
+func dead(t runs.Task) runs.Result { return ended(t, runs.AttemptDead, "gone") }
 
-func failed(t store.Task, delay time.Duration) store.Result {
-	r := ended(t, store.AttemptFailed, "refused")
+func failed(t runs.Task, delay time.Duration) runs.Result {
+	r := ended(t, runs.AttemptFailed, "refused")
 	r.Delay = delay
 	return r
 }
 
 // advanced returns the result of a step that is done, and sends its run to next.
-func advanced(t store.Task, output, next string) store.Result {
+func advanced(t runs.Task, output, next string) runs.Result {
 	r := done(t)
 	r.Outputs = store.Outputs{t.Step: []byte(output)}
-	r.Plan = store.Flow{Name: t.Flow, Steps: []string{t.Step, next}}
+	r.Plan = routing.Flow{Name: t.Flow, Steps: []string{t.Step, next}}
 	return r
 }
 
@@ -242,14 +248,14 @@ func (n *node) show(key string) *api.EventDetail {
 }
 
 // summary returns an event as the store has it, with its id and the tokens of its runs.
-func (n *node) summary(key string) store.EventSummary {
+func (n *node) summary(key string) views.EventSummary {
 	n.t.Helper()
-	events, err := store.Read(n.t.Context(), n.Store, func(v store.View) ([]store.EventSummary, error) {
+	events, err := store.Read(n.t.Context(), n.Store, func(v store.View) ([]views.EventSummary, error) {
 		refs, err := v.Find(key)
 		if err != nil {
 			return nil, err
 		}
-		return v.Events([]int64{refs[0].ID})
+		return views.Events(v, []int64{refs[0].ID})
 	})
 	n.check(err)
 	return events[0]
@@ -297,7 +303,7 @@ func (n *node) status() api.Status {
 }
 
 // keysOf returns the keys of tasks, sorted.
-func keysOf(tasks []store.Task) (keys []string) {
+func keysOf(tasks []runs.Task) (keys []string) {
 	for _, t := range tasks {
 		keys = append(keys, t.Event.Key)
 	}

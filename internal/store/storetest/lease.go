@@ -3,7 +3,7 @@ package storetest
 import (
 	"testing"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 var leaseTests = []test{
@@ -22,11 +22,11 @@ func lapsedLeaseIsTakenOverAndRecordedAsCutOff(t *testing.T, n *node) {
 	are(t, "claimed within the lease", keysOf(n.after(term/2).claim(save, 1)))
 
 	second := n.another().after(term).claimOnly(save)
-	if second.RunID != first.RunID || second.Token <= first.Token {
+	if second.ID != first.ID || second.Token <= first.Token {
 		t.Errorf("lease %v follows %v, want the same run with a higher token", second.Lease, first.Lease)
 	}
-	equal(t, "progress", second.Progress, store.Progress{Attempts: 2})
-	are(t, "attempts", n.errorsOf("job"), store.CutOff)
+	equal(t, "progress", second.Progress, runs.Progress{Attempts: 2})
+	are(t, "attempts", n.errorsOf("job"), runs.CutOff)
 	for _, a := range n.show("job").Attempts {
 		equal(t, "number", a.Number, 1)
 		between(t, "start", a.StartedAt, first.StartedAt, first.StartedAt)
@@ -37,8 +37,8 @@ func holderPassesOverItsOwnLapsedLease(t *testing.T, n *node) {
 	n.accept(webhook("mine", save), webhook("theirs", save))
 	mine := n.claim(save, 2)[0]
 	later := n.after(term)
-	got := later.claimWith(store.LeaseRequest{Queue: save, Limit: 2, Term: term, Holds: func(l store.Lease) bool { return l == mine.Lease }})
-	if len(got) != 1 || got[0].RunID == mine.RunID {
+	got := later.claimWith(runs.LeaseRequest{Queue: save, Limit: 2, Term: term, Holds: func(l runs.Lease) bool { return l == mine.Lease }})
+	if len(got) != 1 || got[0].ID == mine.ID {
 		t.Errorf("claimed %q while holding %q, want only the other", keysOf(got), mine.Event.Key)
 	}
 	equal(t, "lapsed lease that nobody took still held", later.finish(done(mine)), true)
@@ -47,7 +47,7 @@ func holderPassesOverItsOwnLapsedLease(t *testing.T, n *node) {
 
 func renewalKeepsARunFromOthers(t *testing.T, n *node) {
 	n.accept(webhook("job", save))
-	missed, err := n.Renew(t.Context(), []store.Lease{n.claimOnly(save).Lease}, 3*term)
+	missed, err := runs.Renew(t.Context(), n.Store, []runs.Lease{n.claimOnly(save).Lease}, 3*term)
 	n.check(err)
 	are(t, "lost", missed.Lost)
 	are(t, "claimed within the renewal", keysOf(n.after(2*term).claim(save, 1)))
@@ -60,7 +60,7 @@ func renewalReportsLostLeasesAndLeavesTheirRuns(t *testing.T, n *node) {
 	n.after(term).claimOnly(save)
 	n.finish(failed(givenBack, 0))
 
-	missed, err := n.Renew(t.Context(), []store.Lease{taken.Lease, kept.Lease, givenBack.Lease}, 9*term)
+	missed, err := runs.Renew(t.Context(), n.Store, []runs.Lease{taken.Lease, kept.Lease, givenBack.Lease}, 9*term)
 	n.check(err)
 	are(t, "lost", missed.Lost, taken.Lease, givenBack.Lease)
 	are(t, "still due", keysOf(n.claim(tell, 1)), "given back")
@@ -77,7 +77,7 @@ func lateResultAfterLostLeaseIsIgnored(t *testing.T, n *node) {
 	equal(t, "current result held", n.finish(done(current)), true)
 	equal(t, "later result held", n.finish(failed(late, 0)), false)
 	are(t, "runs", n.runs("job"), "deliver/save done")
-	are(t, "attempts", n.errorsOf("job"), store.CutOff, "")
+	are(t, "attempts", n.errorsOf("job"), runs.CutOff, "")
 }
 
 func finishingTwiceIsHarmless(t *testing.T, n *node) {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 var modelTests = []test{storeAgreesWithASimpleModel}
@@ -43,7 +44,7 @@ type model struct {
 	node  *node
 	now   time.Time
 	runs  map[string]*modelRun
-	tasks []store.Task // All that were ever claimed, so most are stale.
+	tasks []runs.Task // All that were ever claimed, so most are stale.
 }
 
 type modelRun struct {
@@ -53,11 +54,11 @@ type modelRun struct {
 	step       string
 	state      store.State
 	due        time.Time
-	holder     store.Lease
+	holder     runs.Lease
 	attempts   int // Recorded.
 }
 
-func (r *modelRun) heldBy(t store.Task) bool { return r.state == store.Running && r.holder == t.Lease }
+func (r *modelRun) heldBy(t runs.Task) bool { return r.state == store.Running && r.holder == t.Lease }
 
 func (m *model) accept(t *rapid.T) {
 	key := rapid.SampledFrom([]string{"a", "b", "c", "d", "e"}).Draw(t, "key")
@@ -73,7 +74,7 @@ func (m *model) accept(t *rapid.T) {
 }
 
 func (m *model) claim(t *rapid.T) {
-	c := store.LeaseRequest{
+	c := runs.LeaseRequest{
 		Queue: rapid.SampledFrom([]store.Queue{save, tell}).Draw(t, "queue"),
 		Limit: rapid.IntRange(1, 3).Draw(t, "limit"),
 		Term:  2 * time.Minute,
@@ -89,7 +90,7 @@ func (m *model) claim(t *rapid.T) {
 	}
 	tasks := m.node.claimWith(c)
 	equal(t, "number claimed", len(tasks), min(len(due), c.Limit))
-	slices.SortFunc(tasks, func(a, b store.Task) int { return cmp.Compare(a.Event.Key, b.Event.Key) })
+	slices.SortFunc(tasks, func(a, b runs.Task) int { return cmp.Compare(a.Event.Key, b.Event.Key) })
 	for _, task := range tasks {
 		r := due[task.Event.Key]
 		if r == nil {
@@ -105,7 +106,7 @@ func (m *model) claim(t *rapid.T) {
 	m.tasks = append(m.tasks, tasks...)
 }
 
-func (m *model) anyTask(t *rapid.T) (store.Task, *modelRun) {
+func (m *model) anyTask(t *rapid.T) (runs.Task, *modelRun) {
 	if len(m.tasks) == 0 {
 		t.Skip("nothing was claimed yet")
 	}
@@ -115,7 +116,7 @@ func (m *model) anyTask(t *rapid.T) (store.Task, *modelRun) {
 
 func (m *model) renew(t *rapid.T) {
 	task, r := m.anyTask(t)
-	missed, err := m.node.Renew(t.Context(), []store.Lease{task.Lease}, 3*time.Minute)
+	missed, err := runs.Renew(t.Context(), m.node.Store, []runs.Lease{task.Lease}, 3*time.Minute)
 	m.node.check(err)
 	equal(t, "renewed", len(missed.Lost) == 0, r.heldBy(task))
 	if r.heldBy(task) {
@@ -127,7 +128,7 @@ func (m *model) finish(t *rapid.T) {
 	task, r := m.anyTask(t)
 	next := map[string]string{save.Step: tell.Step, tell.Step: save.Step}[task.Step]
 	results := []struct {
-		store.Result
+		runs.Result
 		state store.State
 		step  string
 	}{

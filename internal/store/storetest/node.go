@@ -9,6 +9,11 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -21,55 +26,55 @@ var nodeTests = []test{
 	watchHearsOfRunsThatBecomeDue,
 }
 
-func deliver(steps ...string) store.Flow {
-	return store.Flow{Name: "deliver", Source: "sume", Events: []string{"*"}, Match: map[string]string{"status": "OK"}, Steps: steps}
+func deliver(steps ...string) routing.Flow {
+	return routing.Flow{Name: "deliver", Source: "sume", Events: []string{"*"}, Match: map[string]string{"status": "OK"}, Steps: steps}
 }
 
-func (n *node) announce(about store.Node) {
+func (n *node) announce(about nodes.Node) {
 	n.t.Helper()
-	_, err := n.Announce(n.t.Context(), about)
+	_, err := nodes.Announce(n.t.Context(), n.Store, about)
 	n.check(err)
 }
 
-func (n *node) published() store.Published {
+func (n *node) published() nodes.Published {
 	n.t.Helper()
-	p, err := n.Published(n.t.Context())
+	p, err := nodes.LoadPublished(n.t.Context(), n.Store)
 	n.check(err)
 	return p
 }
 
-func (n *node) redirect(f store.Flow, old string) int {
+func (n *node) redirect(f routing.Flow, old string) int {
 	n.t.Helper()
-	moved, err := n.Redirect(n.t.Context(), f, old)
+	moved, err := runs.Redirect(n.t.Context(), n.Store, f, old)
 	n.check(err)
 	return moved
 }
 
 func newestLiveNodeDescribesAFlow(t *testing.T, n *node) {
-	equal(t, "before any node", n.published(), store.Published{})
-	older := store.Node{ID: "older", Sources: []string{"sume"}, Flows: store.Flows{deliver("save", "tell")}, Down: []store.Queue{tell}}
-	newer := store.Node{ID: "newer", Flows: store.Flows{deliver("save")}}
+	equal(t, "before any node", n.published(), nodes.Published{})
+	older := nodes.Node{ID: "older", Sources: []string{"sume"}, Flows: routing.Flows{deliver("save", "tell")}, Down: []store.Queue{tell}}
+	newer := nodes.Node{ID: "newer", Flows: routing.Flows{deliver("save")}}
 	at := n.now()
 	n.at(at).announce(older)
 	n.at(at.Add(time.Second)).announce(newer)
 	n.at(at.Add(2 * time.Second)).announce(older)
 
 	p := n.at(at.Add(2 * time.Second)).published()
-	equal(t, "published", p, store.Published{Live: 2, Nodes: []store.Node{newer, older}})
+	equal(t, "published", p, nodes.Published{Live: 2, Nodes: []nodes.Node{newer, older}})
 	equal(t, "flows", p.Flows(), newer.Flows)
 	are(t, "knows", []bool{p.Knows(tell), p.Knows(audit)}, true, false)
 	equal(t, "after one has missed three heartbeats", n.at(at.Add(3*timing.Heartbeat+time.Second)).published(),
-		store.Published{Live: 1, Nodes: []store.Node{older, newer}})
+		nodes.Published{Live: 1, Nodes: []nodes.Node{older, newer}})
 }
 
 func lastNodeStaysPublishedWhenAllAreGone(t *testing.T, n *node) {
-	crashed, stopped := store.Node{ID: "crashed"}, store.Node{ID: "stopped", Flows: store.Flows{deliver("save")}, Stopped: true}
+	crashed, stopped := nodes.Node{ID: "crashed"}, nodes.Node{ID: "stopped", Flows: routing.Flows{deliver("save")}, Stopped: true}
 	n.announce(crashed)
-	equal(t, "after a crash", n.after(term).published(), store.Published{Nodes: []store.Node{crashed}})
-	others, err := n.after(term).Announce(t.Context(), stopped)
+	equal(t, "after a crash", n.after(term).published(), nodes.Published{Nodes: []nodes.Node{crashed}})
+	others, err := nodes.Announce(t.Context(), n.after(term).Store, stopped)
 	n.check(err)
-	n.check(n.ForgetNode(t.Context(), others[0]))
-	equal(t, "after a stop", n.after(term).published(), store.Published{Nodes: []store.Node{stopped}})
+	n.check(nodes.Forget(t.Context(), n.Store, others[0]))
+	equal(t, "after a stop", n.after(term).published(), nodes.Published{Nodes: []nodes.Node{stopped}})
 }
 
 func redirectMovesStraysToTheirFirstUnfinishedStep(t *testing.T, n *node) {
@@ -85,12 +90,12 @@ func redirectMovesStraysToTheirFirstUnfinishedStep(t *testing.T, n *node) {
 	are(t, "dead", n.runs("dead"), "deliver/tell dead")
 	are(t, "other flow", n.runs("other flow"), "audit/tell waiting")
 	task := n.claimOnly(store.Queue{Flow: "deliver", Step: "mail"})
-	equal(t, "moved run", []any{task.Progress, task.Outputs}, []any{store.Progress{Attempts: 1}, store.Outputs{"save": []byte("1")}})
+	equal(t, "moved run", []any{task.Progress, task.Outputs}, []any{runs.Progress{Attempts: 1}, store.Outputs{"save": []byte("1")}})
 
 	n.finish(failed(task, term))
 	equal(t, "moved with no step left", n.redirect(deliver("save"), "mail"), 1)
 	are(t, "saved", n.runs("saved"), "deliver/mail dead")
-	equal(t, "its last error", n.errorsOf("saved")[3], store.Removed)
+	equal(t, "its last error", n.errorsOf("saved")[3], runs.StepRemoved)
 }
 
 func redirectWaitsForNodesLeasesAndPauses(t *testing.T, n *node) {
@@ -100,10 +105,10 @@ func redirectWaitsForNodesLeasesAndPauses(t *testing.T, n *node) {
 	equal(t, "moved within its lease", n.redirect(edited, tell.Step), 0)
 
 	later := n.at(n.now().Add(term))
-	later.announce(store.Node{ID: "old", Flows: store.Flows{deliver("tell")}})
-	later.announce(store.Node{ID: "new", Flows: store.Flows{edited}})
+	later.announce(nodes.Node{ID: "old", Flows: routing.Flows{deliver("tell")}})
+	later.announce(nodes.Node{ID: "new", Flows: routing.Flows{edited}})
 	equal(t, "moved while a node knows the step", later.redirect(edited, tell.Step), 0)
-	later.announce(store.Node{ID: "old", Flows: store.Flows{deliver("tell")}, Stopped: true})
+	later.announce(nodes.Node{ID: "old", Flows: routing.Flows{deliver("tell")}, Stopped: true})
 	n.pause(tell)
 	equal(t, "moved while paused", later.redirect(edited, tell.Step), 0)
 	_, err := n.ops().Resume(t.Context(), api.ResumeRequest{All: true})
@@ -122,7 +127,7 @@ func queueStatusShowsEachQueueAndPause(t *testing.T, n *node) {
 			want[store.Queue{Flow: flow, Step: step}] = 0
 		}
 	}
-	events := []store.NewEvent{webhook("ended", audit)}
+	events := []intake.NewEvent{webhook("ended", audit)}
 	for q := range want {
 		events = append(events, webhook(q.String(), q))
 	}
@@ -134,14 +139,14 @@ func queueStatusShowsEachQueueAndPause(t *testing.T, n *node) {
 	n.finish(dead(n.claimOnly(audit)))
 	n.pause(tell)
 
-	o, err := n.QueueStatus(t.Context())
+	o, err := views.LoadQueueStatus(t.Context(), n.Store)
 	n.check(err)
 	dueIn := map[store.Queue]time.Duration{}
 	for q, due := range o.FirstDue {
 		dueIn[q] = due.Sub(o.Now)
 	}
 	equal(t, "due in", dueIn, want)
-	equal(t, "pauses", o.Pauses, store.Pauses{{Queue: tell, Since: n.now().UTC(), Reason: "repairs"}})
+	equal(t, "pauses", o.Pauses, runs.Pauses{{Queue: tell, Since: n.now().UTC(), Reason: "repairs"}})
 }
 
 func watchHearsOfRunsThatBecomeDue(t *testing.T, n *node) {

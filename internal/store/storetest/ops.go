@@ -9,6 +9,10 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 var opsTests = []test{
@@ -36,7 +40,7 @@ func filtersSelectEventsNewestFirst(t *testing.T, n *node) {
 	d.Source = "stripe"
 	start := n.now().Add(-term)
 	minute := func(i int) time.Time { return start.Add(time.Duration(i) * time.Minute) }
-	for i, e := range []store.NewEvent{a, b, c, d} {
+	for i, e := range []intake.NewEvent{a, b, c, d} {
 		n.at(minute(i)).accept(e)
 	}
 	n.finish(done(n.claimOnly(save)))
@@ -103,7 +107,7 @@ func wrongRequestsSayWhichKindTheyAre(t *testing.T, n *node) {
 }
 
 func pagesHoldEachEventOnce(t *testing.T, n *node) {
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	for i := range 260 {
 		events = append(events, webhook(fmt.Sprint(i)))
 	}
@@ -153,7 +157,7 @@ func statusCountsEventsAndRuns(t *testing.T, n *node) {
 		n.accept(webhook(fmt.Sprint(i), save))
 	}
 	tasks := n.claim(save, 6)
-	for i, end := range []func(store.Task) store.Result{dead, done, done} {
+	for i, end := range []func(runs.Task) runs.Result{dead, done, done} {
 		n.finish(end(tasks[i]))
 	}
 	conflict := conflicting("1", "job.failed")
@@ -176,7 +180,7 @@ func backlogSaysWhatHoldsEachStepUp(t *testing.T, n *node) {
 	n.claim(save, 1)
 	n.finish(dead(n.claim(save, 1)[0]))
 	n.pause(tell)
-	n.announce(store.Node{ID: "node", Flows: store.Flows{deliver("tell", "save")}, Down: []store.Queue{save}})
+	n.announce(nodes.Node{ID: "node", Flows: routing.Flows{deliver("tell", "save")}, Down: []store.Queue{save}})
 
 	b, err := n.ops().Backlog(t.Context())
 	n.check(err)

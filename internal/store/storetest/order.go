@@ -12,6 +12,12 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 var orderTests = []test{
@@ -31,35 +37,35 @@ var (
 	receipt = store.Queue{Flow: "billing", Step: "receipt"}
 
 	// billing has a group for each customer.
-	billing = store.Flow{
+	billing = routing.Flow{
 		Name: "billing", Source: "sume", Events: []string{"*"},
 		Serial: event.Selectors{{Path: "customer"}}, Steps: []string{charge.Step, receipt.Step},
 	}
 )
 
 // offerTo returns an event for f. Its key is its customer, a dash and anything; with no dash it has no customer.
-func offerTo(f store.Flow, key string) store.NewEvent {
+func offerTo(f routing.Flow, key string) intake.NewEvent {
 	e := webhook(key).Event
 	e.Body = []byte(`{}`)
 	if customer, _, ok := strings.Cut(key, "-"); ok {
 		e.Body = fmt.Appendf(nil, `{"customer":%q}`, customer)
 	}
-	return store.Flows{f}.Offer(e)
+	return intake.WithFlows(routing.Flows{f}, e)
 }
 
 // acceptFor accepts events for f, all in one commit.
-func (n *node) acceptFor(f store.Flow, keys ...string) {
+func (n *node) acceptFor(f routing.Flow, keys ...string) {
 	n.t.Helper()
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	for _, key := range keys {
 		events = append(events, offerTo(f, key))
 	}
 	n.accept(events...)
 }
 
-func (n *node) publish(f store.Flow) {
+func (n *node) publish(f routing.Flow) {
 	n.t.Helper()
-	n.announce(store.Node{ID: "publisher", Sources: []string{"sume"}, Flows: store.Flows{f}})
+	n.announce(nodes.Node{ID: "publisher", Sources: []string{"sume"}, Flows: routing.Flows{f}})
 }
 
 func (n *node) run(key string) api.Run {
@@ -110,7 +116,7 @@ func noLeaseOrProbeFindsAHeldRun(t *testing.T, n *node) {
 	n.acceptFor(billing, "a-1", "a-2", "a-3")
 	are(t, "leased", keysOf(n.claim(charge, 10)), "a-1")
 	event, err := store.Read(t.Context(), n.Store, func(v store.View) (int64, error) {
-		return v.ChooseProbe(charge, store.NewestUntried)
+		return runs.ChooseProbe(v, charge, runs.NewestUntried)
 	})
 	n.check(err)
 	equal(t, "event to probe with", event, int64(0))
@@ -130,7 +136,7 @@ func deadRunHoldsItsGroupAndIsNamed(t *testing.T, n *node) {
 		[]any{api.Waiting, api.ForTurn, "a", time.Time{}, &api.GroupHead{Source: "sume", Key: "a-1", State: api.Dead}})
 	status := n.status()
 	are(t, "stuck", status.StuckGroups, api.StuckGroup{Flow: "billing", Group: "a", Source: "sume", Key: "a-1", Held: 2})
-	equal(t, "counts", n.countAt(store.Queue(status.Steps[0].Scope)), store.StepCount{Waiting: 2, Held: 2, Dead: 2})
+	equal(t, "counts", n.countAt(store.Queue(status.Steps[0].Scope)), views.StepCount{Waiting: 2, Held: 2, Dead: 2})
 
 	report := n.apply(api.Retry, keys("a-3", "a-2", "a-1"))
 	equal(t, "retried", report.Runs, 1)
@@ -145,7 +151,7 @@ func deadRunHoldsItsGroupAndIsNamed(t *testing.T, n *node) {
 }
 
 func replayKeepsADeadRunsTurnAndPutsOthersLast(t *testing.T, n *node) {
-	n.accept(store.NewEvent{Event: offerTo(billing, "a-never-run").Event})
+	n.accept(intake.NewEvent{Event: offerTo(billing, "a-never-run").Event})
 	n.publish(billing)
 	n.acceptFor(billing, "a-done", "a-dead", "a-held")
 	n.finish(done(n.claimOnly(charge)))
@@ -161,7 +167,7 @@ func skipOfARunningStepHoldsOnlyItsGroupUntilTheLeaseEnds(t *testing.T, n *node)
 	n.claimOnly(charge)
 	n.acceptFor(billing, "waiting-1", "waiting-2")
 	n.apply(api.Skip, keys("running-1", "waiting-1"))
-	are(t, "due at once", keysOf(n.claimWith(store.LeaseRequest{Queue: charge, Limit: 10, Term: 2 * term})), "waiting-2")
+	are(t, "due at once", keysOf(n.claimWith(runs.LeaseRequest{Queue: charge, Limit: 10, Term: 2 * term})), "waiting-2")
 	are(t, "due when the lease has ended", n.after(term).drain(charge), "running-2")
 }
 
@@ -177,7 +183,7 @@ func noRunOfAGroupStartsBesideASkippedStep(t *testing.T, n *node) {
 	n.apply(api.Skip, keys("a-joined"))
 	are(t, "the run behind it after a skip", n.drain(charge))
 	are(t, "when the lease has ended", n.after(term).drain(charge), "a-next")
-	are(t, "errors of the skipped run", n.errorsOf("a-running"), store.CutOffBySkip)
+	are(t, "errors of the skipped run", n.errorsOf("a-running"), runs.CutOffBySkip)
 }
 
 func largeSkipReleasesNoRunThatItHasYetToSkip(t *testing.T, n *node) {
@@ -191,9 +197,9 @@ func largeSkipReleasesNoRunThatItHasYetToSkip(t *testing.T, n *node) {
 	n.check(err)
 	n.acceptFor(billing, "a-later")
 
-	n.check(n.ConfirmChange(t.Context(), count.ID))
+	n.check(changes.Confirm(t.Context(), n.Store, count.ID))
 	pages := 0
-	_, err = n.CarryOut(t.Context(), count.ID, func(store.Change) {
+	_, err = changes.CarryOut(t.Context(), n.Store, count.ID, func(changes.Change) {
 		pages++
 		are(t, "due halfway", keysOf(n.claim(charge, 10)))
 	})
@@ -214,7 +220,7 @@ func nodesThatAcceptAndWorkAtOnceKeepOrder(t *testing.T, n *node) {
 		started = map[string][]string{} // The rounds of each group and sender.
 		left    = senders * rounds * len(customers)
 	)
-	begin := func(task store.Task) {
+	begin := func(task runs.Task) {
 		mu.Lock()
 		defer mu.Unlock()
 		equal(t, "running beside "+task.Event.Key, running[task.Group], "")
@@ -222,7 +228,7 @@ func nodesThatAcceptAndWorkAtOnceKeepOrder(t *testing.T, n *node) {
 		series, round, _ := strings.Cut(task.Event.Key, "#")
 		started[series] = append(started[series], round)
 	}
-	end := func(task store.Task) {
+	end := func(task runs.Task) {
 		mu.Lock()
 		defer mu.Unlock()
 		delete(running, task.Group)
@@ -239,11 +245,11 @@ func nodesThatAcceptAndWorkAtOnceKeepOrder(t *testing.T, n *node) {
 	for sender := range senders {
 		all.Go(func() {
 			for round := range rounds {
-				var events []store.NewEvent
+				var events []intake.NewEvent
 				for _, customer := range customers {
 					events = append(events, offerTo(billing, fmt.Sprintf("%s-%d#%02d", customer, sender, round)))
 				}
-				_, err := nodes[(sender+round)%len(nodes)].Accept(t.Context(), events...)
+				_, err := intake.Accept(t.Context(), nodes[(sender+round)%len(nodes)].Store, events...)
 				equal(t, "error of accepting", err, nil)
 			}
 		})
@@ -251,7 +257,7 @@ func nodesThatAcceptAndWorkAtOnceKeepOrder(t *testing.T, n *node) {
 	for _, worker := range nodes {
 		all.Go(func() {
 			for unfinished() {
-				tasks, err := worker.Lease(store.LeaseRequest{Queue: charge, Limit: 10, Term: term})
+				tasks, err := runs.Acquire(worker.Store, runs.LeaseRequest{Queue: charge, Limit: 10, Term: term})
 				equal(t, "error of leasing", err, nil)
 				for _, task := range tasks {
 					begin(task)
@@ -259,7 +265,7 @@ func nodesThatAcceptAndWorkAtOnceKeepOrder(t *testing.T, n *node) {
 				time.Sleep(time.Millisecond)
 				for _, task := range tasks {
 					end(task)
-					_, err := worker.Finish(t.Context(), done(task))
+					_, err := runs.Finish(t.Context(), worker.Store, done(task))
 					equal(t, "error of finishing", err, nil)
 				}
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 // The walk is one long one, as each store costs more to make than many steps do.
@@ -94,7 +95,7 @@ func (m *groupModel) work() {
 	are(m.t, "leased", keysOf(tasks), want...)
 
 	for _, key := range keysOf(tasks) {
-		task := tasks[slices.IndexFunc(tasks, func(task store.Task) bool { return task.Event.Key == key })]
+		task := tasks[slices.IndexFunc(tasks, func(task runs.Task) bool { return task.Event.Key == key })]
 		m.states[key] = store.Waiting
 		switch result := oneOf(m.random, "done", "done", "dead", "next", "failed", "none"); {
 		case result == "none" && !task.IsSuspect():

@@ -9,15 +9,18 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
-func alertFor(x store.Expectation) store.NewEvent {
-	e := store.Event{Source: store.AlertSource, Key: x.AlertKey(), Type: store.OverdueType, Origin: store.Alert}
+func alertFor(x expectations.Expectation) intake.NewEvent {
+	e := store.Event{Source: store.AlertSource, Key: x.AlertKey(), Type: expectations.OverdueType, Origin: store.Alert}
 	e.Body = x.Context
-	return store.NewEvent{Event: e, Starts: []store.Queue{audit}}
+	return intake.NewEvent{Event: e, Starts: []store.Queue{audit}}
 }
 
-func idsOf(jobs []store.Job) (ids []string) {
+func idsOf(jobs []expectations.Job) (ids []string) {
 	for _, job := range jobs {
 		ids = append(ids, job.ID)
 	}
@@ -26,25 +29,25 @@ func idsOf(jobs []store.Job) (ids []string) {
 
 func (n *node) lateSources() []string {
 	n.t.Helper()
-	status, err := n.QueueStatus(n.t.Context())
+	status, err := views.LoadQueueStatus(n.t.Context(), n.Store)
 	n.check(err)
 	return status.Late
 }
 
 func (n *node) leaseLate() []string {
 	n.t.Helper()
-	jobs, err := n.LeaseLate(n.t.Context(), store.LateRequest{Source: "sume", Limit: 10, Term: term})
+	jobs, err := expectations.LeaseLate(n.t.Context(), n.Store, expectations.LateRequest{Source: "sume", Limit: 10, Term: term})
 	n.check(err)
 	return idsOf(jobs)
 }
 
 func (n *node) markOverdue(ids ...string) []string {
 	n.t.Helper()
-	var jobs []store.Job
+	var jobs []expectations.Job
 	for _, id := range ids {
 		jobs = append(jobs, jobOf(id))
 	}
-	marked, err := n.MarkOverdue(n.t.Context(), jobs, alertFor)
+	marked, err := intake.MarkOverdue(n.t.Context(), n.Store, jobs, alertFor)
 	n.check(err)
 	return idsOf(marked)
 }
@@ -55,7 +58,7 @@ func lateJobIsLeasedAndOverdueOnce(t *testing.T, n *node) {
 	patient.Within = 10 * term
 	elsewhere := expectationFor("elsewhere")
 	elsewhere.Source = "z"
-	for _, x := range []store.NewExpectation{patient, elsewhere, expectationFor("never"), expectationFor("came")} {
+	for _, x := range []expectations.New{patient, elsewhere, expectationFor("never"), expectationFor("came")} {
 		n.expect(x)
 	}
 	are(t, "late sources at once", n.lateSources())
@@ -79,8 +82,8 @@ func lateJobIsLeasedAndOverdueOnce(t *testing.T, n *node) {
 	alert := later.claimOnly(audit)
 	equal(t, "the alert's body", string(alert.Event.Body), string(expectationFor("never").Context))
 	later.finish(dead(alert))
-	died, err := store.Read(t.Context(), later.Store, func(v store.View) (store.Sample, error) {
-		return v.Died(n.now(), store.AlertSource)
+	died, err := store.Read(t.Context(), later.Store, func(v store.View) (views.Sample, error) {
+		return views.Died(v, n.now(), store.AlertSource)
 	})
 	n.check(err)
 	equal(t, "dead runs that raise an alert", died.Count, 1)
@@ -99,10 +102,12 @@ func jobIsNotOverdueAfterItsEvent(t *testing.T, n *node) {
 		n.expect(expectationFor(id))
 		var all sync.WaitGroup
 		var errs [3]error
-		var marked [2][]store.Job
-		all.Go(func() { _, errs[2] = n.Accept(t.Context(), webhook(id)) })
+		var marked [2][]expectations.Job
+		all.Go(func() { _, errs[2] = intake.Accept(t.Context(), n.Store, webhook(id)) })
 		for m, marker := range markers {
-			all.Go(func() { marked[m], errs[m] = marker.MarkOverdue(t.Context(), []store.Job{jobOf(id)}, alertFor) })
+			all.Go(func() {
+				marked[m], errs[m] = intake.MarkOverdue(t.Context(), marker.Store, []expectations.Job{jobOf(id)}, alertFor)
+			})
 		}
 		all.Wait()
 		n.check(errors.Join(errs[:]...))

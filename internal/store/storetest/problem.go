@@ -7,6 +7,14 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/logins"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/stats"
+	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 func (n *node) problems() []api.Problem {
@@ -45,17 +53,17 @@ func problemsGroupRunsByStepAndKindOfError(t *testing.T, n *node) {
 		n.accept(webhook(fmt.Sprint("job_", i), save))
 	}
 	n.accept(webhook("audited", audit))
-	n.finish(ended(n.claimOnly(audit), store.AttemptDead, "answered 404: no order 17"))
+	n.finish(ended(n.claimOnly(audit), runs.AttemptDead, "answered 404: no order 17"))
 	for _, task := range n.claim(save, 7) {
 		if key := task.Event.Key; key < "job_2" {
-			n.finish(ended(task, store.AttemptDead, "answered 404: no order "+key))
+			n.finish(ended(task, runs.AttemptDead, "answered 404: no order "+key))
 		} else {
-			n.finish(ended(task, store.AttemptFailed, "dial tcp 127.0.0.1:400"+key[4:]+": refused"))
+			n.finish(ended(task, runs.AttemptFailed, "dial tcp 127.0.0.1:400"+key[4:]+": refused"))
 		}
 	}
 	later := start.Add(time.Minute)
 	for _, task := range n.at(later).claim(save, 7) {
-		n.finish(ended(task, store.AttemptFailed, "dial tcp 127.0.0.1:500"+task.Event.Key[4:]+": refused"))
+		n.finish(ended(task, runs.AttemptFailed, "dial tcp 127.0.0.1:500"+task.Event.Key[4:]+": refused"))
 	}
 
 	are(t, "problems", n.problemCounts(), "deliver/save 5 0", "deliver/save 2 2", "audit/log 1 1")
@@ -74,10 +82,10 @@ func runLeavesItsProblemWhenItGoesOn(t *testing.T, n *node) {
 	n.accept(webhook("job", save))
 	n.finish(failed(n.claimOnly(save), 0))
 	task := n.claimOnly(save)
-	n.finish(task.Result(store.GivenBack))
+	n.finish(task.Result(runs.GivenBack))
 	task = n.claimOnly(save)
 	are(t, "after it was given back and taken again", n.problemCounts(), "deliver/save 1 0")
-	n.finish(ended(task, store.AttemptSnoozed, ""))
+	n.finish(ended(task, runs.AttemptSnoozed, ""))
 	are(t, "snoozed", n.problemCounts())
 	n.finish(failed(n.claimOnly(save), 0))
 	n.finish(advanced(n.claimOnly(save), "1", "tell"))
@@ -97,7 +105,7 @@ func deadRunsOfFormat1GetTheirProblem(t *testing.T, n *node) {
 func historyKeepsWhatAReplayRemoves(t *testing.T, n *node) {
 	flow := deliver("save", "tell")
 	flow.Match = nil
-	n.announce(store.Node{ID: "node", Flows: store.Flows{flow}})
+	n.announce(nodes.Node{ID: "node", Flows: routing.Flows{flow}})
 	n.accept(webhook("job", save))
 	n.finish(advanced(n.claimOnly(save), `"first"`, "tell"))
 	n.finish(dead(n.claimOnly(tell)))
@@ -105,7 +113,7 @@ func historyKeepsWhatAReplayRemoves(t *testing.T, n *node) {
 		n.after(time.Duration(i)*time.Second).changeRuns(verb, api.Filter{Keys: []string{"job"}, Flow: "deliver"})
 	}
 	id := n.summary("job").ID
-	history, err := store.Read(t.Context(), n.Store, func(v store.View) ([]store.PastChange, error) { return v.History(id) })
+	history, err := store.Read(t.Context(), n.Store, func(v store.View) ([]changes.PastChange, error) { return changes.History(v, id) })
 	n.check(err)
 	var got []string
 	for _, c := range history {
@@ -118,7 +126,7 @@ func searchPassesOverBlocksAndMissesNothing(t *testing.T, n *node) {
 	now := n.now()
 	hoursAgo := func(h time.Duration) time.Time { return now.Add(-h * time.Hour) }
 	n.at(hoursAgo(9)).accept(conflicting("old", "job.failed"), webhook("refreshed"))
-	n.check(n.db().Write(t.Context(), func(tx store.Tx) error {
+	n.check(n.Write(t.Context(), func(tx *store.Txn) error {
 		for i, at := range []time.Time{hoursAgo(7), hoursAgo(5), hoursAgo(3), now} {
 			_, err := tx.Exec(`INSERT INTO events (id, source, key, type, origin, labels, deliveries, received_at, last_delivery_at)
 				VALUES (?, ?, ?, 'job.completed', 'webhook', '{}', 1, ?, 0)`, 300_000*(i+1), store.SourceName("sume"), fmt.Sprint(i), at.UnixMicro())
@@ -128,16 +136,16 @@ func searchPassesOverBlocksAndMissesNothing(t *testing.T, n *node) {
 		}
 		return nil
 	}))
-	n.check(n.SumUpBlocks(t.Context()))
-	_, err := n.Refresh(t.Context(), conflicting("refreshed", "job.canceled").Event, false)
+	n.check(events.SummarizeBlocks(t.Context(), n.Store))
+	_, err := events.Refresh(t.Context(), n.Store, conflicting("refreshed", "job.canceled").Event, false)
 	n.check(err)
 
 	are(t, "a rare type", n.list(api.Filter{Type: "job.failed"}), "old")
 	are(t, "a type that a refresh gave", n.list(api.Filter{Type: "job.canceled"}), "refreshed")
 	are(t, "a common type", n.list(api.Filter{Type: "job.completed", Source: "sume"}), "3", "2", "1", "0")
 	are(t, "by time", n.list(api.Filter{Since: hoursAgo(7), Until: hoursAgo(4)}), "1", "0")
-	span, err := store.Read(t.Context(), n.Store, func(v store.View) (store.Span, error) {
-		return v.SpanBefore(store.Search{Type: "job.failed"}, 600_001)
+	span, err := store.Read(t.Context(), n.Store, func(v store.View) (events.Span, error) {
+		return views.SpanBefore(v, views.Search{Type: "job.failed"}, 600_001)
 	})
 	n.check(err)
 	equal(t, "one page reaches the oldest event", span.From, 0)
@@ -146,7 +154,7 @@ func searchPassesOverBlocksAndMissesNothing(t *testing.T, n *node) {
 func ticketIsSpentOnceOnAllNodes(t *testing.T, n *node) {
 	var firsts []bool
 	for _, on := range []*node{n, n.another()} {
-		first, err := on.SpendTicket(t.Context(), "ticket", n.now().Add(term))
+		first, err := logins.SpendTicket(t.Context(), on.Store, "ticket", n.now().Add(term))
 		n.check(err)
 		firsts = append(firsts, first)
 	}
@@ -155,15 +163,15 @@ func ticketIsSpentOnceOnAllNodes(t *testing.T, n *node) {
 
 func paceComesFromAStepsLatestMinutes(t *testing.T, n *node) {
 	now := n.now()
-	record := func(minutesAgo int, q store.Queue, tally store.StepTally) {
+	record := func(minutesAgo int, q store.Queue, tally stats.StepTally) {
 		then := n.at(now.Add(-time.Duration(minutesAgo) * time.Minute))
-		n.check(then.RecordTraffic(t.Context(), store.Traffic{Steps: map[store.Queue]store.StepTally{q: tally}}))
+		n.check(stats.Record(t.Context(), then.Store, stats.Report{Steps: map[store.Queue]stats.StepTally{q: tally}}))
 	}
-	record(500, audit, store.StepTally{Done: 2, Duration: time.Minute})
-	record(2, save, store.StepTally{Done: 1, Duration: time.Hour})
-	record(1, save, store.StepTally{Done: 2, Duration: 2 * time.Second})
-	record(0, save, store.StepTally{Done: 3, Failed: 1, Duration: time.Second})
-	record(0, save, store.StepTally{Failed: 4, Done: 1, Duration: time.Second})
+	record(500, audit, stats.StepTally{Done: 2, Duration: time.Minute})
+	record(2, save, stats.StepTally{Done: 1, Duration: time.Hour})
+	record(1, save, stats.StepTally{Done: 2, Duration: 2 * time.Second})
+	record(0, save, stats.StepTally{Done: 3, Failed: 1, Duration: time.Second})
+	record(0, save, stats.StepTally{Failed: 4, Done: 1, Duration: time.Second})
 	paces, err := n.at(now).ops().Paces(t.Context())
 	n.check(err)
 	equal(t, "paces", paces.Paces, []api.Pace{

@@ -6,13 +6,15 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 var pruneTests = []test{pruneTakesOnlyWhatIsLongFinished, pruneGetsPastWhatItMustKeep}
 
 func (n *node) prune() int {
 	n.t.Helper()
-	pruned, err := n.Prune(n.t.Context(), term)
+	pruned, err := upkeep.Prune(n.t.Context(), n.Store, term)
 	n.check(err)
 	return pruned
 }
@@ -46,7 +48,7 @@ func pruneTakesOnlyWhatIsLongFinished(t *testing.T, n *node) {
 }
 
 func pruneGetsPastWhatItMustKeep(t *testing.T, n *node) {
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	for i := range 900 {
 		if events = append(events, webhook(fmt.Sprint(i))); i < 450 {
 			events[i].Starts = []store.Queue{save}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/names"
 )
 
 // A Database opens the same database each time it is called, as a restart or
@@ -26,8 +27,8 @@ func Renamed(create func(t *testing.T) Database) func(t *testing.T) Database {
 		database := create(t)
 		s := database()
 		defer s.Close()
-		names := rename.Config{Sources: []rename.Source{{Name: "sume", Was: "earlier"}}}
-		if _, _, err := s.Declare(t.Context(), "inbox", names); err != nil {
+		config := rename.Config{Sources: []rename.Source{{Name: "sume", Was: "earlier"}}}
+		if _, _, err := names.Declare(t.Context(), s, "inbox", config); err != nil {
 			t.Fatal(err)
 		}
 		return database

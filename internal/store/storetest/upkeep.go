@@ -8,6 +8,10 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 var upkeepTests = []test{
@@ -29,7 +33,7 @@ func (n *node) exec(statement string, args ...any) {
 // flaws returns what Verify finds, each as "kind key".
 func (n *node) flaws() (flaws []string) {
 	n.t.Helper()
-	for page, err := range n.Verify(n.t.Context()) {
+	for page, err := range upkeep.Verify(n.t.Context(), n.Store) {
 		n.check(err)
 		for _, flaw := range page.Flaws {
 			flaws = append(flaws, string(flaw.Kind)+" "+flaw.Key)
@@ -46,7 +50,7 @@ func verifyNamesEachDamagedEventAndNoOther(t *testing.T, n *node) {
 	n.exec(`DELETE FROM bodies WHERE event_id IN (SELECT id FROM events WHERE key IN ('body', 'idle'))`)
 	are(t, "flaws", n.flaws(), "damaged labels", "damaged body") // Retention may take the body of an event with no work.
 
-	n.check(n.RebuildKeyIndex(t.Context()))
+	n.check(upkeep.RebuildKeyIndex(t.Context(), n.Store))
 	are(t, "a redelivery after the index is rebuilt", n.accept(webhook("sound", save)), store.Duplicate)
 }
 
@@ -60,7 +64,7 @@ func timesFromBeforeTheClockWasPutBackAreMended(t *testing.T, n *node) {
 	n.accept(webhook("rightly late", tell))
 	n.finish(failed(n.claimOnly(tell), 24*time.Hour))
 
-	mended, err := n.MendFutureTimes(t.Context(), term)
+	mended, err := upkeep.FixFutureTimes(t.Context(), n.Store, term)
 	n.check(err)
 	equal(t, "mended", mended, 3)
 	n.finish(done(n.claimOnly(save)))
@@ -79,13 +83,13 @@ func runThatKeepsBeingCutOffDiesAndSaysWhy(t *testing.T, n *node) {
 	are(t, "suspect at each attempt", suspect, false, false, true, true, true)
 	are(t, "leased a sixth time", keysOf(n.after(10*term).claim(save, 10)))
 	are(t, "runs", n.runs("a"), "deliver/save dead")
-	are(t, "errors of the first attempts", n.errorsOf("a")[:4], store.CutOff, store.CutOff, store.CutOff, store.CutOff)
+	are(t, "errors of the first attempts", n.errorsOf("a")[:4], runs.CutOff, runs.CutOff, runs.CutOff, runs.CutOff)
 	equal(t, "the last error begins", n.errorsOf("a")[4][:24], "cut off 5 times in a row")
 }
 
 // acceptDead stores runs that have died, more than one commit of a change takes.
 func (n *node) acceptDead(count int) {
-	var events []store.NewEvent
+	var events []intake.NewEvent
 	for i := range count {
 		events = append(events, webhook(fmt.Sprint(i), save))
 	}
@@ -100,11 +104,11 @@ func confirmedChangeOutlivesItsCallerAndIsMadeOnce(t *testing.T, n *node) {
 	replay := api.Filter{Flow: "deliver"}
 	counted, err := n.ops().CountChange(t.Context(), api.CountRequest{Verb: api.Replay, Filter: replay})
 	n.check(err)
-	n.check(n.ConfirmChange(t.Context(), counted.ID))
+	n.check(changes.Confirm(t.Context(), n.Store, counted.ID))
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	first, err := n.CarryOut(ctx, counted.ID, func(store.Change) { interrupt() })
+	first, err := changes.CarryOut(ctx, n.Store, counted.ID, func(changes.Change) { interrupt() })
 	if err == nil || first.Changed == 0 || first.Left == 0 {
 		t.Fatalf("the replay was not interrupted half way: %+v, %v", first, err)
 	}
@@ -125,7 +129,7 @@ func largeRetryLeavesTheFirstTurnToFreshWork(t *testing.T, n *node) {
 	n.acceptDead(300)
 	n.apply(api.Retry, api.Filter{})
 	n.accept(webhook("fresh", save))
-	fresh := n.claimWith(store.LeaseRequest{Queue: save, Limit: 10, Term: term, From: store.FreshFrom})
+	fresh := n.claimWith(runs.LeaseRequest{Queue: save, Limit: 10, Term: term, From: runs.FreshFrom})
 	are(t, "fresh runs", keysOf(fresh), "fresh")
 	are(t, "the oldest of the rest", keysOf(n.claim(save, 2)), "0", "1")
 }

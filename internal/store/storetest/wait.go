@@ -8,22 +8,26 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
 var waitTests = []test{waitEndsWithTheRunsOnAnyNode, runThatNoNodeCanDoHoldsNoWait}
 
 // waiting starts a wait, and returns a function that gives its answer.
-func (n *node) waiting(key string, flows ...string) (answer func() store.Waited, isOver func() bool) {
+func (n *node) waiting(key string, flows ...string) (answer func() waits.Result, isOver func() bool) {
 	ctx, cancel := context.WithTimeout(n.t.Context(), time.Minute)
-	var waited store.Waited
+	var waited waits.Result
 	var err error
 	over := make(chan struct{})
 	go func() {
 		defer close(over)
 		defer cancel()
-		waited, err = n.Wait(ctx, store.WaitRequest{Name: store.Name{Source: "sume", Key: key}, Flows: flows})
+		waited, err = n.waiters.Wait(ctx, waits.Request{Name: store.Name{Source: "sume", Key: key}, Flows: flows})
 	}()
-	answer = func() store.Waited {
+	answer = func() waits.Result {
 		<-over
 		n.check(err)
 		return waited
@@ -50,7 +54,7 @@ func waitEndsWithTheRunsOnAnyNode(t *testing.T, n *node) {
 	}
 
 	many := expectationFor("many")
-	many.Statuses = store.Statuses{"processing": false, "succeeded": true}
+	many.Statuses = expectations.Statuses{"processing": false, "succeeded": true}
 	n.expect(many)
 	before, _ := n.waiting("many")
 	n.accept(webhook("many:processing"), webhook("many:succeeded"))
@@ -65,14 +69,14 @@ func waitEndsWithTheRunsOnAnyNode(t *testing.T, n *node) {
 		t.Errorf("waiting for no event gave %v", err)
 	}
 	stuck, _ := n.waiting("stuck")
-	n.StopWaits()
+	n.waiters.Stop()
 	got := stuck()
-	equal(t, "at shutdown", got.CutShort, store.ErrWaitsStopped)
+	equal(t, "at shutdown", got.CutShort, waits.ErrStopped)
 	equal(t, "its event", got.Event.Key, "stuck")
 }
 
 func runThatNoNodeCanDoHoldsNoWait(t *testing.T, n *node) {
-	n.announce(store.Node{ID: "own", Flows: store.Flows{flowOfSume("deliver", "save")}})
+	n.announce(nodes.Node{ID: "own", Flows: routing.Flows{flowOfSume("deliver", "save")}})
 	n.accept(webhook("job", save, audit))
 	answer, _ := n.waiting("job")
 	n.finish(done(n.claimOnly(save)))

@@ -16,7 +16,7 @@ const (
 	RetryEvery = 250 * time.Millisecond
 
 	// recoveryDelay is how long a node leases nothing after the store has failed. Leases
-	// may have lapsed meanwhile, and their holders should get to record their results first.
+	// may have expired meanwhile, and their holders should get to record their results first.
 	recoveryDelay = 2 * time.Second
 
 	logEvery = 30 * time.Second

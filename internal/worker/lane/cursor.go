@@ -3,14 +3,14 @@ package lane
 import (
 	"time"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 // CommitLag is how far a cursor stays behind the store's clock, so that it does not move
 // past runs whose commits are still under way. The poll finds any that take longer.
 const CommitLag = 250 * time.Millisecond
 
-// A section is one of the two parts of a queue, which [store.FreshFrom] divides.
+// A section is one of the two parts of a queue, which [runs.FreshFrom] divides.
 type section int
 
 const (
@@ -31,7 +31,7 @@ type cursor struct {
 
 func newCursor() cursor {
 	var c cursor
-	c.from[fresh] = store.FreshFrom
+	c.from[fresh] = runs.FreshFrom
 	return c
 }
 
@@ -42,7 +42,7 @@ func (c *cursor) markDue() { c.mayBeDue[fresh] = true }
 // rewind moves the cursor back far enough to find a run with the given due time.
 func (c *cursor) rewind(dueAt time.Time) {
 	s := fresh
-	if dueAt.Before(store.FreshFrom) {
+	if dueAt.Before(runs.FreshFrom) {
 		s = bulk
 	}
 	c.mayBeDue[s] = true
@@ -52,10 +52,10 @@ func (c *cursor) rewind(dueAt time.Time) {
 // reset moves the cursor to the first run of the queue.
 func (c *cursor) reset(firstDue, now time.Time) {
 	c.markDue()
-	if firstDue.Before(store.FreshFrom) {
+	if firstDue.Before(runs.FreshFrom) {
 		c.mayBeDue[bulk] = true
 		c.from[bulk] = firstDue
-		c.from[fresh] = store.FreshFrom
+		c.from[fresh] = runs.FreshFrom
 		return
 	}
 	c.from[fresh] = earlier(firstDue, now.Add(-CommitLag))
@@ -73,7 +73,7 @@ func (c *cursor) next() (s section, from time.Time) {
 }
 
 // advance moves the cursor past the tasks that a lease has found in a section.
-func (c *cursor) advance(s section, tasks []store.Task, mayHaveMore bool) {
+func (c *cursor) advance(s section, tasks []runs.Task, mayHaveMore bool) {
 	if mayHaveMore {
 		c.mayBeDue[s] = true
 	}
@@ -84,7 +84,7 @@ func (c *cursor) advance(s section, tasks []store.Task, mayHaveMore bool) {
 	switch {
 	case s == fresh:
 		c.from[fresh] = earlier(last.DueAt, last.StartedAt.Add(-CommitLag))
-	case last.DueAt.Before(store.FreshFrom):
+	case last.DueAt.Before(runs.FreshFrom):
 		c.from[bulk] = last.DueAt
 	default: // The lease has used up the bulk section, and gone on into the fresh one.
 		c.mayBeDue[bulk] = false

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/health"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
@@ -28,9 +29,9 @@ const (
 type Lane struct {
 	Queue store.Queue
 
-	node *Node
-	wake sleep.Signal
-	room store.Room // See [Lane.sizeLate].
+	node     *Node
+	wake     sleep.Signal
+	capacity runs.Capacity // See [Lane.sizeLate].
 
 	mu           sync.Mutex
 	plan         *plan.Plan    // Nil if the step has been removed.

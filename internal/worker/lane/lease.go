@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/timing"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
@@ -19,8 +20,8 @@ type Request struct {
 	Limit int
 	// CurrentLimit, if set, replaces Limit at the moment of the commit. See [Lane.sizeLate].
 	CurrentLimit func() int
-	// Loan is set if the runs are for pulling workers.
-	Loan *store.Loan
+	// Pull is set if the runs are for pulling workers.
+	Pull *runs.Pull
 }
 
 // Lease leases the runs that have been due longest. Drained reports that the queue had none.
@@ -29,7 +30,7 @@ type Request struct {
 // should last through the grace period of a shutdown. Errors are not returned: they stop
 // the lane or the node for a while, which shows in [Lane.Capacity].
 func (l *Lane) Lease(ctx context.Context, r Request) (tasks []*Task, drained bool) {
-	request := store.LeaseRequest{Limit: r.Limit, Loan: r.Loan}
+	request := runs.LeaseRequest{Limit: r.Limit, Pull: r.Pull}
 	l.mu.Lock()
 	section, from := l.cursor.next()
 	l.mu.Unlock()
@@ -41,10 +42,10 @@ func (l *Lane) Lease(ctx context.Context, r Request) (tasks []*Task, drained boo
 	batch := l.leaseBatch(ctx, &request)
 
 	inOrder := batch.tasks
-	if r.Loan != nil && batch.err == nil {
-		inOrder = inOrder[r.Loan.TakenOver:] // The tasks of vanished workers come ahead of their turn.
+	if r.Pull != nil && batch.err == nil {
+		inOrder = inOrder[r.Pull.TakenOver:] // The tasks of vanished workers come ahead of their turn.
 	}
-	mayHaveMore := batch.err != nil || len(batch.tasks) >= finalLimit(request) || r.Loan != nil && r.Loan.Full
+	mayHaveMore := batch.err != nil || len(batch.tasks) >= finalLimit(request) || r.Pull != nil && r.Pull.Full
 	l.mu.Lock()
 	l.cursor.advance(section, inOrder, mayHaveMore)
 	drained = batch.err == nil && len(batch.tasks) == 0 && section == fresh && !l.cursor.mayBeDue[bulk]
@@ -57,26 +58,26 @@ func (l *Lane) Lease(ctx context.Context, r Request) (tasks []*Task, drained boo
 
 // sizeLate lets the store ask for the limit during the commit. Short steps end while a
 // lease waits for its commit, and their slots would otherwise be idle until the next one.
-func (l *Lane) sizeLate(request *store.LeaseRequest, currentLimit func() int) {
-	l.room.Free = currentLimit
-	request.Room = &l.room
+func (l *Lane) sizeLate(request *runs.LeaseRequest, currentLimit func() int) {
+	l.capacity.Free = currentLimit
+	request.Capacity = &l.capacity
 	request.Limit = MaxLease
 }
 
 // finalLimit returns the most runs that a request which has been served could have been given.
-func finalLimit(request store.LeaseRequest) int {
-	if request.Room != nil {
-		return request.Room.Granted
+func finalLimit(request runs.LeaseRequest) int {
+	if request.Capacity != nil {
+		return request.Capacity.Granted
 	}
 	return request.Limit
 }
 
 // LeaseProbe leases one run with which to probe a target that is down. It returns nil if none is due.
-func (l *Lane) LeaseProbe(ctx context.Context, p *plan.Plan, probe store.Probe) *Task {
+func (l *Lane) LeaseProbe(ctx context.Context, p *plan.Plan, probe runs.Probe) *Task {
 	choosing, cancel := context.WithTimeout(ctx, chooseProbeTimeout)
 	defer cancel()
 	event, err := store.Read(choosing, l.node.Store, func(v store.View) (int64, error) {
-		return v.ChooseProbe(l.Queue, probe)
+		return runs.ChooseProbe(v, l.Queue, probe)
 	})
 	if err != nil || event == 0 {
 		l.noteLeaseError(ctx, err)
@@ -91,7 +92,7 @@ func (l *Lane) LeaseProbe(ctx context.Context, p *plan.Plan, probe store.Probe) 
 
 // LeaseRun leases the run of one event, or returns nil if that is not due. Any goroutine may call it.
 func (l *Lane) LeaseRun(ctx context.Context, p *plan.Plan, event int64) *Task {
-	batch := l.leaseBatch(ctx, &store.LeaseRequest{Limit: 1, Pick: store.OneRun, Event: event})
+	batch := l.leaseBatch(ctx, &runs.LeaseRequest{Limit: 1, Pick: runs.OneRun, Event: event})
 	if tasks := l.hold(ctx, p, batch); len(tasks) > 0 {
 		return tasks[0]
 	}
@@ -100,7 +101,7 @@ func (l *Lane) LeaseRun(ctx context.Context, p *plan.Plan, event int64) *Task {
 
 // A batch is the store's answer to one request for a lease.
 type batch struct {
-	tasks   []store.Task
+	tasks   []runs.Task
 	err     error
 	askedAt time.Time // The leases began no earlier.
 	// hasSuspect says that one of the tasks is the node's one suspect.
@@ -108,7 +109,7 @@ type batch struct {
 }
 
 // leaseBatch completes a request, and sends it to the store.
-func (l *Lane) leaseBatch(ctx context.Context, request *store.LeaseRequest) batch {
+func (l *Lane) leaseBatch(ctx context.Context, request *runs.LeaseRequest) batch {
 	suspects := suspectGate{nodeHasSuspect: &l.node.hasSuspect}
 	request.Queue = l.Queue
 	request.Term = timing.LeaseTerm
@@ -116,12 +117,12 @@ func (l *Lane) leaseBatch(ctx context.Context, request *store.LeaseRequest) batc
 	request.AdmitSuspect = suspects.admit
 
 	b := batch{askedAt: time.Now()}
-	b.tasks, b.err = l.node.Store.Lease(*request)
+	b.tasks, b.err = runs.Acquire(l.node.Store, *request)
 	if errors.Is(b.err, store.ErrBadData) {
 		// One of the events is damaged. Lease a single run without its event, so that only the damaged one dies.
 		request.Limit = 1
 		request.Unloaded = true
-		b.tasks, b.err = l.node.Store.Lease(*request)
+		b.tasks, b.err = runs.Acquire(l.node.Store, *request)
 	}
 	b.hasSuspect = suspects.close(b.tasks)
 	l.noteLeaseError(ctx, b.err)

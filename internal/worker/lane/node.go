@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/health"
 )
 
@@ -24,7 +25,7 @@ type Node struct {
 	Health   *health.Store
 	Problems *health.Problems
 	// OnAttempt, if set, is called for each attempt once its result has been recorded.
-	OnAttempt func(store.Queue, store.Attempt)
+	OnAttempt func(store.Queue, runs.Attempt)
 
 	Leases Leases
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/sleep"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/health"
 )
 
@@ -23,7 +23,7 @@ const (
 //
 // It tries for as long as it takes, because a result that is dropped means a step that
 // is done twice. It gives up only when the grace period of a shutdown is over.
-func (t *Task) Finish(r store.Result) {
+func (t *Task) Finish(r runs.Result) {
 	defer t.Release()
 	held, err := t.commit(r)
 	if err != nil {
@@ -37,12 +37,12 @@ func (t *Task) Finish(r store.Result) {
 }
 
 // commit tries once to record r, and reports whether the lease still held.
-func (t *Task) commit(r store.Result) (held bool, err error) {
-	return t.lane.node.Store.Finish(context.WithoutCancel(t.nodeCtx), r)
+func (t *Task) commit(r runs.Result) (held bool, err error) {
+	return runs.Finish(context.WithoutCancel(t.nodeCtx), t.lane.node.Store, r)
 }
 
 // retryCommit repeats a commit that has failed with err.
-func (t *Task) retryCommit(r store.Result, err error) (held bool, _ error) {
+func (t *Task) retryCommit(r runs.Result, err error) (held bool, _ error) {
 	node := t.lane.node
 	retryAfter := func(d time.Duration) {
 		if sleep.For(t.nodeCtx, d) {
@@ -70,8 +70,8 @@ func (t *Task) retryCommit(r store.Result, err error) (held bool, _ error) {
 // Report follows the commit of a result. It logs the attempt, passes it to [Node.OnAttempt],
 // and has the lane woken when the run is due again. If the lease no longer held, the store
 // has ignored the result, and the attempt counts as cut off.
-func (l *Lane) Report(t store.Task, r store.Result, held bool) {
-	if r.Outcome == store.GivenBack {
+func (l *Lane) Report(t runs.Task, r runs.Result, held bool) {
+	if r.Outcome == runs.GivenBack {
 		l.update(func() { l.cursor.rewind(t.DueAt) })
 	}
 	if !r.Outcome.WasTried() {
@@ -80,7 +80,7 @@ func (l *Lane) Report(t store.Task, r store.Result, held bool) {
 	if held {
 		l.logResult(t, r)
 	} else {
-		r.Outcome = store.AttemptCutOff
+		r.Outcome = runs.AttemptCutOff
 	}
 	if l.node.OnAttempt != nil {
 		l.node.OnAttempt(l.Queue, r.Attempt)
@@ -90,15 +90,15 @@ func (l *Lane) Report(t store.Task, r store.Result, held bool) {
 	}
 }
 
-func (l *Lane) logResult(t store.Task, r store.Result) {
+func (l *Lane) logResult(t runs.Task, r runs.Result) {
 	switch r.Outcome {
-	case store.AttemptDone:
+	case runs.AttemptDone:
 		l.log(slog.LevelDebug, "step done", t, "took", r.Duration.Round(time.Millisecond))
-	case store.AttemptSnoozed:
+	case runs.AttemptSnoozed:
 		l.log(slog.LevelDebug, "step snoozed", t, "for", r.Delay.Round(time.Millisecond))
-	case store.AttemptDead:
+	case runs.AttemptDead:
 		l.log(slog.LevelError, "step failed for good, and its run is dead", t, "error", r.Error)
-	case store.AttemptCutOff:
+	case runs.AttemptCutOff:
 		l.log(slog.LevelInfo, "step was given back, and will run again", t, "cause", r.Error)
 	default:
 		l.log(slog.LevelWarn, "step failed, and will be tried again", t,
@@ -107,7 +107,7 @@ func (l *Lane) logResult(t store.Task, r store.Result) {
 }
 
 // log writes a line that names the task.
-func (l *Lane) log(level slog.Level, message string, t store.Task, args ...any) {
+func (l *Lane) log(level slog.Level, message string, t runs.Task, args ...any) {
 	ctx := context.Background()
 	if !l.node.Log.Enabled(ctx, level) {
 		return

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 // A suspect is a run that has been cut off several times in a row, and so may be what
@@ -28,11 +28,11 @@ func (g *suspectGate) admit() bool {
 
 // close reports whether the suspect that was admitted has been leased. If its commit
 // has failed, the node is free to take another.
-func (g *suspectGate) close(leased []store.Task) (hasSuspect bool) {
+func (g *suspectGate) close(leased []runs.Task) (hasSuspect bool) {
 	if !g.admitted {
 		return false
 	}
-	hasSuspect = slices.ContainsFunc(leased, func(t store.Task) bool { return t.IsSuspect() })
+	hasSuspect = slices.ContainsFunc(leased, func(t runs.Task) bool { return t.IsSuspect() })
 	g.nodeHasSuspect.Store(hasSuspect)
 	return hasSuspect
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
 
@@ -14,12 +15,12 @@ import (
 const loadTimeout = 2 * time.Minute
 
 // ErrLeaseLost is the cause with which a task's context ends when its run has passed to someone else.
-var ErrLeaseLost = errors.New("cut off: the run was skipped, or its lease lapsed")
+var ErrLeaseLost = errors.New("cut off: the run was skipped, or its lease expired")
 
 // A Task is a run that this node has leased. Until it is released, the node renews its
 // lease, and a shutdown waits for it.
 type Task struct {
-	store.Task
+	runs.Task
 	Plan *plan.Plan // As it was when the run was leased.
 	// Index is the task's place among the runs that were leased together.
 	Index int
@@ -33,7 +34,7 @@ type Task struct {
 	releaseMemory func() // Nil unless the task is large. It needs the lane's lock.
 }
 
-func (l *Lane) newTask(ctx context.Context, p *plan.Plan, leased store.Task, leasedAt time.Time) *Task {
+func (l *Lane) newTask(ctx context.Context, p *plan.Plan, leased runs.Task, leasedAt time.Time) *Task {
 	t := &Task{Task: leased, Plan: p, lane: l, nodeCtx: ctx}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	l.node.tasks.Add(1)
@@ -46,32 +47,32 @@ func (l *Lane) newTask(ctx context.Context, p *plan.Plan, leased store.Task, lea
 func (t *Task) Context() context.Context { return t.ctx }
 
 // Prepare is [Lane.Prepare] for this task.
-func (t *Task) Prepare(ctx context.Context) (r store.Result, try bool) {
+func (t *Task) Prepare(ctx context.Context) (r runs.Result, try bool) {
 	return t.lane.Prepare(ctx, t.Plan, &t.Task)
 }
 
 // Prepare loads a task's event if that is not loaded yet, and reports whether the step is
 // to be tried. If it is not, the result says what becomes of the run.
-func (l *Lane) Prepare(ctx context.Context, p *plan.Plan, t *store.Task) (r store.Result, try bool) {
+func (l *Lane) Prepare(ctx context.Context, p *plan.Plan, t *runs.Task) (r runs.Result, try bool) {
 	err := l.load(ctx, t)
 	switch {
 	case errors.Is(err, store.ErrBadData):
 		return plan.Dead(*t, fmt.Errorf("its event cannot be read from the store (%w); see hookonce verify", err)), false
 	case err != nil, ctx.Err() != nil:
-		return t.Result(store.GivenBack), false
+		return t.Result(runs.GivenBack), false
 	default:
 		p.ApplyRenames(t)
 		return p.Precheck(*t)
 	}
 }
 
-func (l *Lane) load(ctx context.Context, t *store.Task) error {
+func (l *Lane) load(ctx context.Context, t *runs.Task) error {
 	if t.Loaded {
 		return nil
 	}
 	loading, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	err := l.node.Store.Load(loading, t)
+	err := runs.Load(loading, l.node.Store, t)
 	if store.IsStoreFault(err) && ctx.Err() == nil {
 		l.backOff(fmt.Errorf("reading an event: %w", err))
 	}
@@ -79,7 +80,7 @@ func (l *Lane) load(ctx context.Context, t *store.Task) error {
 }
 
 // GiveBack finishes the task without an attempt. The run keeps its place in the queue.
-func (t *Task) GiveBack() { t.Finish(t.Result(store.GivenBack)) }
+func (t *Task) GiveBack() { t.Finish(t.Result(runs.GivenBack)) }
 
 // Release ends the node's hold on the task without recording a result. It is for a task
 // whose result is recorded elsewhere: by a pulling worker, or in the action's own transaction.

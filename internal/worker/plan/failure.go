@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -24,20 +25,20 @@ const (
 
 // Failed returns the result of an attempt that ended in err. The run is tried again
 // after a delay, unless the error is permanent or the retry window is used up.
-func (p *Plan) Failed(t store.Task, err error, took time.Duration) store.Result {
+func (p *Plan) Failed(t runs.Task, err error, took time.Duration) runs.Result {
 	return failed(p.Retry, t, err, took)
 }
 
 // FailedWhileDown is like [Plan.Failed], but keeps the delay short because the step's target is down.
-func (p *Plan) FailedWhileDown(t store.Task, err error, took time.Duration) store.Result {
+func (p *Plan) FailedWhileDown(t runs.Task, err error, took time.Duration) runs.Result {
 	return failed(p.Retry.AtMost(maxDelayWhileDown), t, err, took)
 }
 
-func failed(policy retry.Policy, t store.Task, err error, took time.Duration) store.Result {
+func failed(policy retry.Policy, t runs.Task, err error, took time.Duration) runs.Result {
 	r := Dead(t, err)
 	r.Duration = took
 	if delay, again := policy.Next(r.Failures, t.Spent+took, retry.HintOf(err)); again {
-		r.Outcome = store.AttemptFailed
+		r.Outcome = runs.AttemptFailed
 		r.Delay = delay
 	}
 	return r
@@ -47,8 +48,8 @@ func failed(policy retry.Policy, t store.Task, err error, took time.Duration) st
 func (p *Plan) TimeoutError() error { return fmt.Errorf("timed out after %v", p.Timeout) }
 
 // Dead returns a result that ends the run with err.
-func Dead(t store.Task, err error) store.Result {
-	r := t.Result(store.AttemptDead)
+func Dead(t runs.Task, err error) runs.Result {
+	r := t.Result(runs.AttemptDead)
 	r.Failures++
 	r.Error = errorText(err)
 	return r
@@ -56,16 +57,16 @@ func Dead(t store.Task, err error) store.Result {
 
 // CutOff returns the result of an attempt that was stopped through no fault of its own.
 // The run is due again at once, and has not failed.
-func CutOff(t store.Task, cause error, took time.Duration) store.Result {
-	r := t.Result(store.AttemptCutOff)
+func CutOff(t runs.Task, cause error, took time.Duration) runs.Result {
+	r := t.Result(runs.AttemptCutOff)
 	r.Duration = took
 	r.Error = errorText(cause)
 	return r
 }
 
 // Snoozed returns the result of an attempt whose action has asked to be called again later.
-func Snoozed(t store.Task, snooze *retry.Snooze, took time.Duration) store.Result {
-	r := t.Result(store.AttemptSnoozed)
+func Snoozed(t runs.Task, snooze *retry.Snooze, took time.Duration) runs.Result {
+	r := t.Result(runs.AttemptSnoozed)
 	r.Duration = took
 	r.Delay = max(snooze.For, minSnooze)
 	if snooze.ForContext {

@@ -14,15 +14,17 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
 // A Step is an action with its condition and limits.
 type Step struct {
 	// Do calls the action, and returns its output as [EncodeOutput] does.
-	Do func(context.Context, store.Task) (json.RawMessage, error)
+	Do func(context.Context, runs.Task) (json.RawMessage, error)
 	// If reports whether the step is to be done for a run. Nil means always.
-	If          func(store.Task) (bool, error)
+	If          func(runs.Task) (bool, error)
 	Timeout     time.Duration // There is none unless it is positive.
 	Retry       retry.Policy
 	Concurrency int
@@ -36,7 +38,7 @@ type Step struct {
 func (s Step) IsPulled() bool { return s.Admits != nil }
 
 // isWanted evaluates the step's condition, which is the user's code and may panic.
-func (s Step) isWanted(t store.Task) (wanted bool, err error) {
+func (s Step) isWanted(t runs.Task) (wanted bool, err error) {
 	if s.If == nil {
 		return true, nil
 	}
@@ -51,28 +53,28 @@ func (s Step) isWanted(t store.Task) (wanted bool, err error) {
 // A Plan is one step together with the rest of its flow. It never changes: a reload makes a new one.
 type Plan struct {
 	Step
-	flow  store.Flow
+	flow  routing.Flow
 	steps map[store.Queue]Step
 }
 
 // New returns the plan for the named step of a flow. Steps must hold all the steps of that flow.
-func New(flow store.Flow, step string, steps map[store.Queue]Step) *Plan {
+func New(flow routing.Flow, step string, steps map[store.Queue]Step) *Plan {
 	return &Plan{Step: steps[store.Queue{Flow: flow.Name, Step: step}], flow: flow, steps: steps}
 }
 
 // ApplyRenames makes a loaded task use the names that its steps have now, while it keeps
 // the idempotency key that it had under their earlier names.
-func (p *Plan) ApplyRenames(t *store.Task) {
+func (p *Plan) ApplyRenames(t *runs.Task) {
 	t.Outputs = p.flow.WithRenames(t.Outputs)
 	t.KeyStep = p.flow.KeyName(t.Step, t.Place)
 }
 
 // Precheck reports whether the step is to be tried for a task. If it is not, the result
 // sends the run on to another step, or makes it dead because the condition has failed.
-func (p *Plan) Precheck(t store.Task) (r store.Result, try bool) {
+func (p *Plan) Precheck(t runs.Task) (r runs.Result, try bool) {
 	next, _ := p.flow.Next(t.Outputs)
 	if next != t.Step || p.flow.MayRepeat(t.Step, t.Place) { // The flow was edited while the run waited.
-		return p.advance(t, store.MovedOn), false
+		return p.advance(t, runs.MovedOn), false
 	}
 	wanted, err := p.isWanted(t)
 	switch {
@@ -80,16 +82,16 @@ func (p *Plan) Precheck(t store.Task) (r store.Result, try bool) {
 		return Dead(t, err), false
 	case !wanted:
 		passOver(&t, t.Step)
-		return p.advance(t, store.MovedOn), false
+		return p.advance(t, runs.MovedOn), false
 	default:
-		return store.Result{}, true
+		return runs.Result{}, true
 	}
 }
 
 // Done returns the result of an attempt that has succeeded.
-func (p *Plan) Done(t store.Task, output json.RawMessage, took time.Duration) store.Result {
+func (p *Plan) Done(t runs.Task, output json.RawMessage, took time.Duration) runs.Result {
 	addOutput(&t, t.Step, output)
-	r := p.advance(t, store.AttemptDone)
+	r := p.advance(t, runs.AttemptDone)
 	r.Duration = took
 	return r
 }
@@ -98,7 +100,7 @@ func (p *Plan) Done(t store.Task, output json.RawMessage, took time.Duration) st
 //
 // It passes over any next steps whose conditions are false right now, so that the run
 // does not wait at them for a delay, a worker or a target that it does not need.
-func (p *Plan) advance(t store.Task, outcome store.AttemptOutcome) store.Result {
+func (p *Plan) advance(t runs.Task, outcome runs.AttemptOutcome) runs.Result {
 	ahead := t
 	p.ApplyRenames(&ahead)
 	ahead.Attempts = 1
@@ -121,13 +123,13 @@ func (p *Plan) advance(t store.Task, outcome store.AttemptOutcome) store.Result 
 }
 
 // passOver gives a step the output null, and notes that its condition was false.
-func passOver(t *store.Task, step string) {
+func passOver(t *runs.Task, step string) {
 	addOutput(t, step, json.RawMessage("null"))
 	t.PassedOver = append(slices.Clip(t.PassedOver), step)
 }
 
 // addOutput gives the task a new map of outputs, since an action may still be reading the old one.
-func addOutput(t *store.Task, step string, output json.RawMessage) {
+func addOutput(t *runs.Task, step string, output json.RawMessage) {
 	outputs := store.Outputs{step: output}
 	maps.Copy(outputs, t.Outputs)
 	t.Outputs = outputs

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 )
 
@@ -23,7 +24,7 @@ type ClaimOptions struct {
 // the node is stopping, it returns nil and does not call deliver. The tasks are given back
 // if ctx ends before they are delivered, or if deliver fails.
 func (d *Dispatcher) Claim(
-	ctx context.Context, q store.Queue, options ClaimOptions, deliver func([]store.Task) error,
+	ctx context.Context, q store.Queue, options ClaimOptions, deliver func([]runs.Task) error,
 ) error {
 	s, _, err := d.find(q)
 	if err != nil {
@@ -87,8 +88,8 @@ func (s *Step) prepare(ctx context.Context, tasks []*lane.Task) (toTry []*lane.T
 }
 
 // deliver sends tasks to a worker, which must renew their leases from then on.
-func (s *Step) deliver(ctx context.Context, tasks []*lane.Task, send func([]store.Task) error) error {
-	plain := make([]store.Task, len(tasks))
+func (s *Step) deliver(ctx context.Context, tasks []*lane.Task, send func([]runs.Task) error) error {
+	plain := make([]runs.Task, len(tasks))
 	for i, t := range tasks {
 		plain[i] = t.Task
 	}

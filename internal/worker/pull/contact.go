@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/timing"
 )
 
@@ -33,7 +34,7 @@ func (d *Dispatcher) RecordContacts(ctx context.Context) {
 		if !c.at.After(c.recorded) || time.Since(c.recorded) < timing.Heartbeat {
 			continue
 		}
-		if err := d.node.Store.RecordContact(ctx, s.lane.Queue, c.worker, time.Since(c.at)); err == nil {
+		if err := runs.RecordContact(ctx, d.node.Store, s.lane.Queue, c.worker, time.Since(c.at)); err == nil {
 			s.mu.Lock()
 			s.contact.recorded = c.at
 			s.mu.Unlock()

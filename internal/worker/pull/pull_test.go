@@ -26,6 +26,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/provider/sume"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
@@ -90,7 +91,7 @@ func (f *fixture) must(err error) {
 
 func (f *fixture) accept(key string, body []byte) {
 	f.t.Helper()
-	_, err := f.store.Accept(f.t.Context(), store.NewEvent{
+	_, err := intake.Accept(f.t.Context(), f.store, intake.NewEvent{
 		Event:  store.Event{Source: "sume", Key: key, Origin: store.Webhook, ContentType: "application/json", Body: body},
 		Starts: []store.Queue{{Flow: "deliver", Step: "gpu"}},
 	})

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/timing"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
@@ -16,16 +17,16 @@ import (
 
 // A LeaseID identifies a worker's lease on a run at one step.
 type LeaseID struct {
-	store.Lease
+	runs.Lease
 	Step string
 }
 
 // LeaseIDOf returns the ID of the lease under which t was handed out.
-func LeaseIDOf(t store.Task) LeaseID { return LeaseID{Lease: t.Lease, Step: t.Step} }
+func LeaseIDOf(t runs.Task) LeaseID { return LeaseID{Lease: t.Lease, Step: t.Step} }
 
 // A remoteTask is a task that a worker holds.
 type remoteTask struct {
-	store.LentTask
+	runs.PulledTask
 	step *Step
 	plan *plan.Plan
 }
@@ -35,7 +36,7 @@ func (d *Dispatcher) Renew(ctx context.Context, id LeaseID) error {
 	if _, err := d.checkLease(ctx, id); err != nil {
 		return err
 	}
-	missed, err := d.node.Store.Renew(ctx, []store.Lease{id.Lease}, timing.LeaseTerm)
+	missed, err := runs.Renew(ctx, d.node.Store, []runs.Lease{id.Lease}, timing.LeaseTerm)
 	d.node.Health.Observe(ctx, err)
 	switch {
 	case len(missed.Lost) > 0:
@@ -53,7 +54,7 @@ func (d *Dispatcher) Done(ctx context.Context, id LeaseID, output json.RawMessag
 	if !errors.Is(err, ErrLeaseLost) {
 		return err
 	}
-	isRepeat, err := d.node.Store.WasDone(ctx, id.Lease, id.Step, output)
+	isRepeat, err := runs.WasDone(ctx, d.node.Store, id.Lease, id.Step, output)
 	if isRepeat || err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (d *Dispatcher) recordDone(ctx context.Context, id LeaseID, output json.Raw
 		return err
 	}
 	if !t.Loaded { // The result needs the earlier outputs, and the next steps' conditions need the event.
-		if err := d.node.Store.Load(ctx, &t.Task); err != nil {
+		if err := runs.Load(ctx, d.node.Store, &t.Task); err != nil {
 			return err
 		}
 	}
@@ -104,7 +105,7 @@ func (d *Dispatcher) readTask(ctx context.Context, id LeaseID) (*remoteTask, err
 	if err != nil {
 		return nil, err
 	}
-	t, held, err := d.node.Store.Lent(ctx, id.Lease)
+	t, held, err := runs.FindPulled(ctx, d.node.Store, id.Lease)
 	if err != nil {
 		d.node.Health.Observe(ctx, err)
 		return nil, err
@@ -112,17 +113,17 @@ func (d *Dispatcher) readTask(ctx context.Context, id LeaseID) (*remoteTask, err
 	if !held || t.Step != id.Step {
 		return nil, ErrLeaseLost
 	}
-	return &remoteTask{LentTask: t, step: s, plan: p}, nil
+	return &remoteTask{PulledTask: t, step: s, plan: p}, nil
 }
 
 // ExpireTasks fails the tasks that workers have held for longer than their step's timeout.
 // It also has each step ask the store again how many tasks workers hold, since a lease
-// may have lapsed, or ended on another node.
+// may have expired, or ended on another node.
 func (d *Dispatcher) ExpireTasks(ctx context.Context) {
 	for _, s := range d.pulledSteps() {
 		s.recheckLimit()
 	}
-	held, err := store.Read(ctx, d.node.Store, store.View.LentTasks)
+	held, err := store.Read(ctx, d.node.Store, runs.PulledTasks)
 	if err != nil {
 		return
 	}
@@ -133,7 +134,7 @@ func (d *Dispatcher) ExpireTasks(ctx context.Context) {
 		if err != nil {
 			continue
 		}
-		if t := (remoteTask{LentTask: task, step: s, plan: p}); !t.hasTimedOut() {
+		if t := (remoteTask{PulledTask: task, step: s, plan: p}); !t.hasTimedOut() {
 			continue
 		}
 		failing.Go(func() {
@@ -146,7 +147,7 @@ func (d *Dispatcher) ExpireTasks(ctx context.Context) {
 }
 
 // hasTimedOut reports whether the step's timeout passed while the lease still held. A lease
-// that lapsed before then belongs to a worker that has vanished, which is not a failure.
+// that expired before then belongs to a worker that has vanished, which is not a failure.
 func (t *remoteTask) hasTimedOut() bool {
 	return t.plan.Timeout > 0 && t.HeldFor() >= t.plan.Timeout && !t.step.isInStartupGrace()
 }
@@ -156,9 +157,9 @@ func (t *remoteTask) fail(ctx context.Context, cause error) error {
 }
 
 // record tries once to commit a result. If that fails, the worker sends its report again.
-func (t *remoteTask) record(ctx context.Context, r store.Result) error {
+func (t *remoteTask) record(ctx context.Context, r runs.Result) error {
 	node := t.step.dispatcher.node
-	held, err := node.Store.Finish(context.WithoutCancel(ctx), r)
+	held, err := runs.Finish(context.WithoutCancel(ctx), node.Store, r)
 	if err != nil {
 		node.Health.Observe(ctx, err)
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/wire"
 )
 
@@ -28,7 +29,7 @@ type Config struct {
 	// Dispatcher returns the inbox's dispatcher, or nil if the inbox is not running.
 	Dispatcher func() *Dispatcher
 	// Describe returns all of a task but its lease.
-	Describe func(store.Task) (Task, error)
+	Describe func(runs.Task) (Task, error)
 	Log      *slog.Logger
 	// Secrets are hidden in the errors that workers report.
 	Secrets *secret.Set

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/sleep"
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
@@ -16,7 +16,7 @@ const (
 	// maxWaitingClaims limits the connections that the workers of one step keep open on one node.
 	maxWaitingClaims = 1000
 
-	// startupGrace is how long a step that has just been added or resumed leaves lapsed and
+	// startupGrace is how long a step that has just been added or resumed leaves expired and
 	// overdue tasks alone. Their workers may have been trying to renew or report all along.
 	startupGrace = 3 * time.Second
 )
@@ -73,15 +73,15 @@ func (s *Step) Dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration) 
 	// The newest claim goes first. An older one may be held open by a proxy whose client has gone.
 	slices.Reverse(claims)
 	takers := takersOf(claims, limit)
-	loan := &store.Loan{MaxOut: p.Concurrency, ActiveFor: s.lane.ActiveFor(), SpareLapsed: s.isInStartupGrace()}
+	pull := &runs.Pull{MaxOut: p.Concurrency, ActiveFor: s.lane.ActiveFor(), KeepExpired: s.isInStartupGrace()}
 	for _, claim := range takers {
-		loan.Workers = append(loan.Workers, claim.Worker)
+		pull.Workers = append(pull.Workers, claim.Worker)
 	}
-	tasks, drained := s.lane.Lease(ctx, lane.Request{Plan: p, Limit: limit, Loan: loan})
+	tasks, drained := s.lane.Lease(ctx, lane.Request{Plan: p, Limit: limit, Pull: pull})
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !loan.Full {
+	if !pull.Full {
 		s.atLimit = false
 	}
 	s.handOver(tasks, takers)
@@ -176,7 +176,7 @@ func (s *Step) DismissClaims() {
 }
 
 // finish records the result of a task that does not go to a worker.
-func (s *Step) finish(t *lane.Task, r store.Result) {
+func (s *Step) finish(t *lane.Task, r runs.Result) {
 	t.Finish(r)
 	s.recheckLimit()
 }
@@ -184,7 +184,7 @@ func (s *Step) finish(t *lane.Task, r store.Result) {
 func (s *Step) giveBack(tasks []*lane.Task) {
 	var finishing sync.WaitGroup // They share a commit.
 	for _, t := range tasks {
-		finishing.Go(func() { s.finish(t, t.Result(store.GivenBack)) })
+		finishing.Go(func() { s.finish(t, t.Result(runs.GivenBack)) })
 	}
 	finishing.Wait()
 }

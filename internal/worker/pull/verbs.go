@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/lane"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -31,7 +31,7 @@ func (rs *routes) claim(c *call) error {
 	// The server's own limit on the time for an answer is shorter than a claim may wait.
 	_ = http.NewResponseController(c.ResponseWriter).SetWriteDeadline(time.Time{})
 	delivered := false
-	err = c.dispatcher.Claim(c.request.Context(), c.queue, claim, func(tasks []store.Task) error {
+	err = c.dispatcher.Claim(c.request.Context(), c.queue, claim, func(tasks []runs.Task) error {
 		if !rs.admits(c) { // Its token was withdrawn while it waited.
 			return errWrongToken
 		}
@@ -66,7 +66,7 @@ func (c *call) readClaim() (ClaimOptions, error) {
 }
 
 // deliver answers a claim, and fails unless all of the answer has left.
-func (rs *routes) deliver(c *call, tasks []store.Task) error {
+func (rs *routes) deliver(c *call, tasks []runs.Task) error {
 	answer := Tasks{Tasks: make([]Task, len(tasks))}
 	for i, t := range tasks {
 		task, err := rs.Describe(t)

@@ -1,0 +1,201 @@
+// Package intake has the commits that bring something into the store: an event, an
+// expectation, or the alert that a job is overdue. Each involves several rooms.
+//
+// Tables written: none.
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/events"
+	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
+)
+
+// A NewEvent is an event to be stored, with the work that it starts if its key is new.
+// [WithFlows] makes one. One that is made by hand starts only the runs in Starts.
+type NewEvent struct {
+	store.Event
+	// Starts holds the first step of each flow that matches.
+	Starts []store.Queue
+	// Header is the whole header of the delivery, if there is one. A serial flow may read its group from it.
+	Header http.Header
+
+	flows       routing.Flows
+	joinCluster bool // The flows of other nodes count too.
+}
+
+// WithFlows returns e with the runs that flows start for it. When it is stored, it
+// also gets the runs that the flows of every running node start.
+func WithFlows(flows routing.Flows, e store.Event) NewEvent {
+	n := NewEvent{Event: e, flows: flows, joinCluster: true}
+	for _, f := range flows {
+		if f.Matches(&n.Event) {
+			n.Starts = append(n.Starts, store.Queue{Flow: f.Name, Step: f.Steps[0]})
+		}
+	}
+	return n
+}
+
+// runsIn returns the runs that the event starts in a cluster. Their event id is not set.
+func (n *NewEvent) runsIn(c *routing.Cluster) []runs.New {
+	var all []runs.New
+	start := func(f routing.Flow) {
+		group := c.Merged(f).GroupOf(&n.Event, n.Header)
+		all = append(all, runs.New{ID: runs.ID{Flow: f.Name}, First: c.First(f), Group: group})
+	}
+	for _, q := range n.Starts {
+		if f, ok := n.flows.Find(q.Flow); ok {
+			start(f)
+		} else {
+			all = append(all, runs.New{ID: runs.ID{Flow: q.Flow}, First: routing.Destination{Step: q.Step}})
+		}
+	}
+	if !n.joinCluster {
+		return all
+	}
+	for _, f := range c.Flows {
+		isStarted := slices.ContainsFunc(all, func(r runs.New) bool { return r.Flow == f.Name })
+		if !isStarted && f.Matches(&n.Event) {
+			start(f)
+		}
+	}
+	return all
+}
+
+// A pending is an event that is waiting to be committed.
+type pending struct {
+	events.Incoming
+	request *NewEvent
+
+	runs      []runs.New
+	routedFor *routing.Cluster // The cluster for which runs was worked out.
+}
+
+func newPending(n *NewEvent) *pending {
+	return &pending{Incoming: events.Incoming{Event: &n.Event}, request: n}
+}
+
+// route works out the event's runs, unless that has been done for the same cluster.
+func (p *pending) route(c *routing.Cluster) {
+	if p.routedFor != c {
+		p.runs = p.request.runsIn(c)
+		p.routedFor = c
+	}
+}
+
+// ErrSlowCommit is the cause to give a context whose timeout means that the store is too slow to take deliveries.
+var ErrSlowCommit = errors.New("the store did not commit in time")
+
+var errKeyLocked = fmt.Errorf("%w on this key's event", store.ErrLocked)
+
+var accepting = store.Operation[[]*pending]{
+	Kind: store.Accepts,
+	Apply: func(t *store.Txn, requests []*[]*pending) error {
+		var all []*pending
+		for _, request := range requests {
+			all = append(all, *request...)
+		}
+		return acceptAll(t, all)
+	},
+}
+
+// Accept stores each event whose key is new, together with its runs. A webhook for a
+// known key is counted, and its body is kept if it is a conflict. When Accept returns
+// nil, all of that is on disk, and so is the original of each duplicate.
+func Accept(ctx context.Context, s *store.Store, newEvents ...NewEvent) ([]store.Outcome, error) {
+	all := make([]*pending, len(newEvents))
+	for i := range newEvents {
+		all[i] = newPending(&newEvents[i])
+		// The cluster seldom changes, so routing here takes that work off the one writer.
+		all[i].route(nodes.LatestCluster(s))
+	}
+	left := all
+	err := store.RetryWhileLocked(ctx, func() error {
+		if err := accepting.Submit(ctx, s, new(left)); err != nil {
+			return err
+		}
+		left = slices.DeleteFunc(slices.Clone(left), func(p *pending) bool { return p.Outcome != "" })
+		if len(left) > 0 {
+			return errKeyLocked
+		}
+		return nil
+	})
+	// If the caller's own context has ended, that says nothing about the store.
+	if ctx.Err() == nil || errors.Is(context.Cause(ctx), ErrSlowCommit) {
+		s.NoteAccept(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]store.Outcome, len(all))
+	for i, p := range all {
+		outcomes[i] = p.Outcome
+	}
+	return outcomes, nil
+}
+
+// acceptAll stores the events of one commit.
+func acceptAll(t *store.Txn, all []*pending) error {
+	if len(all) == 0 {
+		return nil
+	}
+	incoming := make([]*events.Incoming, len(all))
+	var expectable []store.Name
+	for i, p := range all {
+		incoming[i] = &p.Incoming
+		if p.Origin != store.Alert { // Nobody expects an alert, and its caller may hold job locks already.
+			expectable = append(expectable, p.Name())
+		}
+	}
+
+	// These three share one round trip.
+	expected := expectations.RequestShared(t, expectable)
+	getCluster := nodes.RequestCluster(t)
+	if err := events.TakeKeys(t, incoming); err != nil {
+		return err
+	}
+	cluster, err := getCluster()
+	if err != nil {
+		return err
+	}
+
+	var accepted, repeats []*events.Incoming
+	var met []*expectations.Row
+	var started []runs.New
+	for _, p := range all {
+		x := expected.Of(p.Name())
+		p.ExpectedLabels = nil
+		if x != nil {
+			p.ExpectedLabels = x.Labels
+		}
+		if p.Outcome != store.Accepted {
+			if p.Origin == store.Webhook {
+				repeats = append(repeats, &p.Incoming)
+			}
+			continue
+		}
+		accepted = append(accepted, &p.Incoming)
+		if x != nil && x.Meet(store.Ref{ID: p.ID, Name: p.Name()}, t.Now()) {
+			met = append(met, x)
+		}
+		p.route(cluster)
+		for _, run := range p.runs {
+			run.Event = p.ID
+			started = append(started, run)
+		}
+	}
+	expectations.RecordMet(t, met)
+	events.StoreContents(t, accepted)
+	if err := runs.Start(t, started); err != nil {
+		return err
+	}
+	return events.CountRepeats(t, repeats)
+}
