@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -123,6 +124,11 @@ func serve(ctx context.Context, c *config.Config, paused bool, log *slog.Logger)
 	// fdatasync is as durable as fsync, and does not wait to write the file's times. The setting is
 	// for the whole process, so the library leaves it alone. The error is ignored: macOS has no such call.
 	_, _ = sqlite.Fdatasync(true)
+
+	// The live heap is so small that under load it would be collected twenty times a second. This ballast
+	// is never touched, and makes collections rarer. Without it, draining a backlog takes a fifth more CPU.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
 
 	open := func(ctx context.Context) (*hookonce.Store, error) { return openForServer(ctx, c, log) }
 	srv, s, err := server.WhenStoreIsReady(ctx, c, open, log)
