@@ -51,6 +51,44 @@ func TestSourceWithNoSecretsOnlyPolls(t *testing.T) {
 	wantNoDeliveries(t, p, "sume")
 }
 
+func TestPollingSourceThatGainsSecretsGivesWebhooksTheirGrace(t *testing.T) {
+	t.Parallel()
+	fake, err := sumetest.NewServer(sumetest.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = fake.Close() })
+	reports := make(chan hookonce.ReconcileReport, 10_000)
+	source := hookonce.Source{
+		Name: "sume", Provider: sume.Provider{},
+		Reconcile: &hookonce.Reconcile{APIKey: fake.APIKey, BaseURL: fake.URL, Every: 50 * time.Millisecond, AllJobs: true},
+	}
+	p := startProgram(t, hookonce.Config{
+		Sources:     []hookonce.Source{source},
+		OnReconcile: func(r hookonce.ReconcileReport) { reports <- r },
+	}, "sume")
+	receiveFrom(t, reports)
+
+	source.Secrets = []string{"s3cret"}
+	if err := p.Reconfigure([]hookonce.Source{source}, nil); err != nil {
+		t.Fatal(err)
+	}
+	for len(reports) > 0 {
+		<-reports
+	}
+	receiveFrom(t, reports) // This pass may have begun before the change.
+	receiveFrom(t, reports)
+	id, err := fake.Submit(sumetest.Job{WebhookURL: "http://127.0.0.1/lost"})
+	if err := errors.Join(err, fake.End(id, sumetest.Ending{Lost: true, At: time.Now().Add(time.Second)})); err != nil {
+		t.Fatal(err)
+	}
+	for range 40 { // These passes take longer than the job does to end.
+		if r := receiveFrom(t, reports); r.Accepted > 0 {
+			t.Fatalf("the job was taken within its grace: %+v", r)
+		}
+	}
+}
+
 // deliveryLog is a provider whose API is unlike Sume's: its list has no bodies,
 // an entry's id is not its key, and the type is in a header too.
 type deliveryLog struct {
