@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -117,7 +118,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), configureWithin)
 	defer cancel()
 	if err := nodes.ReplacePredecessor(ctx, in.store); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("recording in the store that this node replaces an earlier one: %w", err)
 	}
 	in.current.Store(snap)
 	for _, source := range snap.sources {

@@ -104,6 +104,9 @@ func printRun(t table, r api.Run, attempts []api.Attempt) {
 		heading += ", " + why
 	}
 	t.row(heading)
+	if r.WaitsFor == api.ForRename {
+		t.row("  " + r.Error)
+	}
 	if r.Group != "" {
 		t.row("  group: " + r.Group)
 	}
