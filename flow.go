@@ -31,12 +31,13 @@ type Flow struct {
 	// text and ? for one character, so {"*"} is all.
 	Events []string
 	// Match narrows that to bodies in which each JSON path, such as
-	// "payload.artifacts.0.type", has the given value, compared as text.
+	// "payload.artifacts.0.type", has the given value. A number may be spelled in any way.
 	Match map[string]string
 	// Serial, if set, says where an event's group is, as [Source.Key] says where its
 	// key is. A group's runs go one at a time, in the order in which they were
 	// accepted, and a dead run holds its group until it is retried or skipped.
-	// An event with no such value has no group.
+	// An entry may also be "label:NAME", for a label that the job's [Expectation] has
+	// when the event is accepted. An event with no such value has no group.
 	Serial []string
 	Steps  []Step
 }
@@ -86,7 +87,7 @@ func (in *Inbox) compileFlow(snap *snapshot, f Flow, check checker) {
 		check.addf("name", "another flow has the same name")
 	}
 	sources := f.compileSources(snap, check)
-	serial, err := event.ParseSelectors(f.Serial)
+	serial, err := event.ParseSerial(f.Serial)
 	check.add("serial", err)
 	if len(f.Events) == 0 {
 		check.addf("events", `it names no events; "*" stands for all`)

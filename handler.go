@@ -113,7 +113,7 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, start time.Tim
 	for i, e := range events {
 		offers[i] = h.inbox.offerDelivery(e, r.Header, snap)
 	}
-	stored, err := intake.Accept(ctx, h.inbox.store, offers...)
+	stored, err := h.inbox.storeEvents(ctx, offers)
 	if err != nil {
 		return &refusal{status: http.StatusServiceUnavailable, cause: err}
 	}

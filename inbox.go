@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/rename"
+	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/intake"
@@ -87,6 +88,8 @@ type Inbox struct {
 	replacing sync.Mutex      // Held while the next snapshot is made from the current one.
 	runners   []*runner       // Guarded by replacing.
 	history   *rename.History // Of names, as of the current snapshot. Guarded by replacing.
+
+	ungroupedLog safetext.ThrottledLog
 }
 
 // New checks c and returns an inbox on s. Its error holds a [ConfigError] for every mistake in c.
@@ -145,7 +148,19 @@ func (in *Inbox) accept(ctx context.Context, events ...store.Event) ([]store.Out
 		}
 		offers[i] = intake.WithFlows(snap.flows, e)
 	}
-	return intake.Accept(ctx, in.store, offers...)
+	return in.storeEvents(ctx, offers)
+}
+
+// storeEvents stores events in one commit, and logs each run that keeps no order though its flow is serial.
+func (in *Inbox) storeEvents(ctx context.Context, offers []intake.NewEvent) ([]store.Outcome, error) {
+	outcomes, err := intake.Accept(ctx, in.store, offers...)
+	for _, e := range offers {
+		for _, run := range e.Ungrouped {
+			in.ungroupedLog.Print(in.log, slog.LevelWarn, "a run of a serial flow is in no group, and keeps no order",
+				"source", e.Source, "key", e.Key, "flow", run.Flow, "cause", run.Reason.Explain())
+		}
+	}
+	return outcomes, err
 }
 
 // offerDelivery pairs a delivery with the flows as they are now or, if its source has

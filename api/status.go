@@ -81,6 +81,9 @@ type ReconcilePass struct {
 	Accepted int `json:"accepted"`
 	// Pending counts the jobs that it will look at again.
 	Pending int `json:"pending"`
+	// Foreign counts the jobs that it passed over as another deployment's: Replicate's by their
+	// webhook's URL, and Sume's by their idempotency key.
+	Foreign int `json:"foreign"`
 	// Failures counts the passes in a row that have failed.
 	Failures int `json:"failures"`
 	// Error says why the pass failed or, with no failures, that it had to leave some jobs unread.

@@ -2246,6 +2246,9 @@ components:
         pending:
           type: integer
           description: Pending counts the jobs that it will look at again.
+        foreign:
+          type: integer
+          description: "Foreign counts the jobs that it passed over as another deployment's: Replicate's by their webhook's URL, and Sume's by their idempotency key."
         failures:
           type: integer
           description: Failures counts the passes in a row that have failed.
@@ -2258,6 +2261,7 @@ components:
       - seen
       - accepted
       - pending
+      - foreign
       - failures
       description: A ReconcilePass says how the last pass of a source's reconciler went.
     Rejection:

@@ -112,6 +112,9 @@ func lastPass(r api.ReconcilePass) string {
 		return "its first pass has not ended"
 	}
 	text := fmt.Sprintf("%s ago it read %s and took %d", ago, units.Count(r.Seen, "job"), r.Accepted)
+	if r.Foreign > 0 {
+		text += fmt.Sprintf(", passing over %d of another deployment", r.Foreign)
+	}
 	if r.Error != "" {
 		text += "; " + r.Error
 	}

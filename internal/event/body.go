@@ -1,15 +1,8 @@
 package event
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"mime"
-	"mime/multipart"
-	"net/url"
-	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -18,11 +11,6 @@ import (
 const (
 	urlencodedType = "application/x-www-form-urlencoded"
 	multipartType  = "multipart/form-data"
-
-	// maxParts bounds a multipart form, as [url.ParseQuery] bounds the other kind.
-	maxParts = 10_000
-	// payloadField is where GitHub, Slack and others put JSON in a form.
-	payloadField = "payload"
 )
 
 // A Body is a delivery's body in the one shape that keys, matches, groups and templates
@@ -82,114 +70,30 @@ func (b Body) ID(path string) string {
 	return b.JSON.ID(path)
 }
 
-// A form holds the values of each field, in order. A value is a string or an upload.
-type form map[string][]any
+// Text returns the value at path as a flow's match spells it. Null and absent are alike.
+func (b Body) Text(path string) string { return textOf(b.Get(path)) }
 
-// An upload describes a file in a multipart form. Its content is only in the stored body.
-type upload struct {
-	Filename    string `json:"filename"`
-	ContentType string `json:"content_type"`
-	Size        int    `json:"size"`
+// Has reports whether the value at path is want, or is a form's repeated field that includes it.
+func (b Body) Has(path, want string) bool {
+	value := b.Get(path)
+	isWanted := func(v gjson.Result) bool { return textOf(v) == want || isNumber(v, want) }
+	return isWanted(value) || b.isForm && slices.ContainsFunc(value.Array(), isWanted)
 }
 
-// percentOrSemicolon matches an escape, and the two characters for which [url.ParseQuery]
-// would drop a whole field: a semicolon, and a percent sign that starts no escape.
-var percentOrSemicolon = regexp.MustCompile(`%[[:xdigit:]]{2}|[%;]`)
-
-func readURLEncoded(data []byte) (form, error) {
-	values, err := url.ParseQuery(string(data))
-	if err != nil {
-		values, err = url.ParseQuery(percentOrSemicolon.ReplaceAllStringFunc(string(data), escapeIfStray))
+func textOf(v gjson.Result) string {
+	if v.Type == gjson.Null {
+		return "null"
 	}
-	fields := make(form, len(values))
-	for name, texts := range values {
-		for _, text := range texts {
-			fields[name] = append(fields[name], text)
-		}
-	}
-	return fields, err
+	return v.String()
 }
 
-func escapeIfStray(match string) string {
-	if len(match) == 1 {
-		return url.QueryEscape(match)
+// isNumber reports whether v is the number that text spells, as 19.9 is "19.90". A number
+// with more digits than a float64 holds, such as an id, must be spelled the same.
+func isNumber(v gjson.Result, text string) bool {
+	const exactDigits = 15
+	if v.Type != gjson.Number || len(v.Raw) > exactDigits || len(text) > exactDigits {
+		return v.Type == gjson.Number && v.Raw == text
 	}
-	return match
-}
-
-func readMultipart(contentType string, data []byte) (form, error) {
-	_, parameters, err := mime.ParseMediaType(contentType)
-	if err != nil {
-		return nil, fmt.Errorf("its Content-Type is not valid: %w", err)
-	}
-	// The boundary is in a header, which is seldom signed. If text could come before it,
-	// a captured delivery could be sent again with a boundary from inside one of its fields.
-	boundary := parameters["boundary"]
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("--"+boundary)) {
-		return nil, errors.New("it does not start with the boundary in its Content-Type")
-	}
-	reader := multipart.NewReader(bytes.NewReader(data), boundary)
-	fields := form{}
-	for range maxParts + 1 {
-		part, err := reader.NextPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF means that the form was cut short.
-			return fields, nil
-		}
-		if err != nil {
-			return nil, errors.New("it is cut short, or the headers of one of its parts are not valid")
-		}
-		content, err := io.ReadAll(part)
-		if err != nil {
-			return nil, fmt.Errorf("its field %.60q: %w", part.FormName(), err)
-		}
-		var value any = string(content)
-		if isPayload := part.FormName() == payloadField && ParseJSON(content) != nil; part.FileName() != "" && !isPayload {
-			value = upload{Filename: part.FileName(), ContentType: part.Header.Get("Content-Type"), Size: len(content)}
-		}
-		fields[part.FormName()] = append(fields[part.FormName()], value)
-	}
-	return nil, fmt.Errorf("it has over %d fields", maxParts)
-}
-
-// body returns the form as JSON. An object or a list in the field "payload" is the body,
-// and an object also gets those of the form's other fields that it does not have.
-func (f form) body() Body {
-	var payload JSON
-	if values := f[payloadField]; len(values) > 0 {
-		text, _ := values[0].(string)
-		payload = ParseJSON(bytes.TrimSpace([]byte(text)))
-	}
-	parsed := gjson.ParseBytes(payload)
-	switch {
-	case parsed.IsArray(), parsed.IsObject() && len(f) == 1 && len(f[payloadField]) == 1:
-		return Body{JSON: payload}
-	case !parsed.IsObject():
-		return Body{JSON: f.object(), isForm: true}
-	}
-
-	if len(f[payloadField]) == 1 {
-		delete(f, payloadField)
-	}
-	separator := ""
-	for name := range parsed.ForEach {
-		delete(f, name.Str)
-		separator = ","
-	}
-	if len(f) == 0 {
-		return Body{JSON: payload}
-	}
-	// Both are objects, so they are joined between the last brace of one and the first of the other.
-	return Body{JSON: fmt.Appendf(nil, "%s%s%s", payload[:len(payload)-1], separator, f.object()[1:])}
-}
-
-func (f form) object() JSON {
-	members := make(map[string]any, len(f))
-	for name, values := range f {
-		members[name] = values
-		if len(values) == 1 {
-			members[name] = values[0]
-		}
-	}
-	text, _ := json.Marshal(members) // Texts and uploads always encode.
-	return text
+	number, err := strconv.ParseFloat(text, 64)
+	return err == nil && number == v.Num
 }

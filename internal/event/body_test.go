@@ -102,3 +102,27 @@ func TestBothKindsOfFormGiveTheValuesThatWereSent(t *testing.T) {
 		}
 	}
 }
+
+func TestMatchTakesAnySpellingOfANumberAndAnyValueOfARepeatedField(t *testing.T) {
+	const numbers = `{"price":19.90,"id":9007199254740993,"text":"19.90","list":["a"]}`
+	for _, test := range []struct {
+		data, path, value string
+		want              bool
+	}{
+		{numbers, "price", "19.90", true},
+		{numbers, "price", "19.9", true},
+		{numbers, "price", "19", false},
+		{numbers, "id", "9007199254740993", true},
+		{numbers, "id", "9007199254740992", false},
+		{numbers, "text", "19.9", false},
+		{numbers, "list", "a", false},
+		{numbers, "absent", "null", true},
+		{"to=a&to=b", "to", "a", true},
+		{"to=a&to=b", "to", "b", true},
+		{"to=a&to=b", "to", "c", false},
+	} {
+		if got := event.BodyOf(urlencoded, []byte(test.data)).Has(test.path, test.value); got != test.want {
+			t.Errorf("%+v gave %v", test, got)
+		}
+	}
+}

@@ -21,6 +21,9 @@ func (o Ops) RecordTraffic(ctx context.Context, t stats.Report) error {
 	return stats.Record(ctx, o.store, t)
 }
 
+// TakeUngrouped returns the tallies of the runs that this process has started in no group since the last call.
+func (o Ops) TakeUngrouped() map[stats.TallyKind]int64 { return stats.TakeUngrouped(o.store) }
+
 // maxBuckets is the most buckets that one request may ask for.
 const maxBuckets = 1000
 

@@ -178,6 +178,7 @@ func reconcilePassOf(r polls.Report) api.ReconcilePass {
 		Seen:       r.Seen,
 		Accepted:   r.Accepted,
 		Pending:    r.Pending,
+		Foreign:    r.Foreign,
 		Failures:   r.Failures,
 		Error:      r.Error,
 	}

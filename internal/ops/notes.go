@@ -33,7 +33,17 @@ func notes(v store.View, published nodes.Published) ([]string, error) {
 	}
 	all = append(all, differences(published)...)
 
-	keyless, err := stats.TallySince(v, stats.TallyKeyless, v.Now().Add(-7*24*time.Hour))
+	weekAgo := v.Now().Add(-7 * 24 * time.Hour)
+	ungrouped, err := stats.UngroupedSince(v, weekAgo)
+	if err != nil {
+		return nil, err
+	}
+	for _, count := range ungrouped {
+		all = append(all, fmt.Sprintf("in the last week %s of flow %s kept no order: %s",
+			units.Count(count.Runs, "run"), count.Flow, count.Reason.Explain()))
+	}
+
+	keyless, err := stats.TallySince(v, stats.TallyKeyless, weekAgo)
 	if keyless > 0 {
 		all = append(all, "in the last week "+units.Count(keyless, "event")+" had no key and started no flow; "+
 			"name their type in a flow's events, without a *, or, if the source is not reconciled, "+

@@ -10,6 +10,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
@@ -156,16 +157,39 @@ func (p *plan) noNodeHas(flow string) bool {
 	return len(p.published.Nodes) > 0 && !found
 }
 
+// labelsForGroups returns the labels of each event's expectation, if the flow's groups depend on them.
+func (p *plan) labelsForGroups(v store.View, events []views.EventSummary) (map[int64]map[string]string, error) {
+	labels := map[int64]map[string]string{}
+	if !p.flow.Serial.UsesLabels() {
+		return labels, nil
+	}
+	for _, e := range events {
+		x, err := expectations.OfEvent(v, store.Name{Source: e.Source, Key: e.Key})
+		if err != nil {
+			return nil, err
+		}
+		if x != nil {
+			labels[e.ID] = x.Labels
+		}
+	}
+	return labels, nil
+}
+
 // runsToReplay returns the runs of some events that a replay takes.
 func (p *plan) runsToReplay(v store.View, events []views.EventSummary) ([]target, error) {
 	type fit struct {
 		hasBody, matches bool
 		group            string
 	}
+	labels, err := p.labelsForGroups(v, events)
+	if err != nil {
+		return nil, err
+	}
 	fits := map[int64]fit{}
 	ids := convertAll(events, func(e views.EventSummary) int64 { return e.ID })
-	err := views.EventsFor(v, p.flow, ids, func(id int64, e *store.Event) {
-		fits[id] = fit{hasBody: true, matches: p.flow.Matches(e), group: p.flow.GroupOf(e, nil)}
+	err = views.EventsFor(v, p.flow, ids, func(id int64, e *store.Event) {
+		group, _ := p.flow.GroupOf(e, nil, labels[id])
+		fits[id] = fit{hasBody: true, matches: p.flow.Matches(e), group: group}
 	})
 	if err != nil {
 		return nil, err

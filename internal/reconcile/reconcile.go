@@ -131,6 +131,7 @@ func (r *Reconciler) poll(ctx context.Context, inbox Inbox) (polls.Report, error
 		report.Error = err.Error()
 	}
 	report.Pending = len(mark.Pending)
+	report.Foreign = p.tally.Foreign
 
 	// The losses are stored before the mark moves, since no later pass would notice them.
 	losses, err := r.updateLosses(ctx, last.Report, p.losses())

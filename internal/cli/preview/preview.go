@@ -69,8 +69,10 @@ type Run struct {
 	Flow string
 	// Mismatch says why the event would not start the flow, or is empty if it would.
 	Mismatch string
-	Serial   bool
 	Group    string
+	NoGroup  event.NoGroup
+	// GroupedByLabel says that the event's labels were taken for those of its expectation.
+	GroupedByLabel bool
 	// Steps ends early if one of them fails.
 	Steps []Step
 }
@@ -109,14 +111,14 @@ func (r Request) Runs(flows []hookonce.Flow) ([]Run, error) {
 		if f.Source != stored.Source && !slices.Contains(f.Sources, stored.Source) {
 			continue
 		}
-		serial, err := event.ParseSelectors(f.Serial)
+		serial, err := event.ParseSerial(f.Serial)
 		if err != nil {
 			return nil, err
 		}
 		routing := routing.Flow{Source: stored.Source, Events: f.Events, Match: f.Match, Serial: serial}
-		run := Run{Flow: f.Name, Mismatch: routing.Mismatch(&stored), Serial: len(serial) > 0}
+		run := Run{Flow: f.Name, Mismatch: routing.Mismatch(&stored), GroupedByLabel: serial.UsesLabels()}
 		if run.Mismatch == "" {
-			run.Group = routing.GroupOf(&stored, r.Header)
+			run.Group, run.NoGroup = routing.GroupOf(&stored, r.Header, r.Event.Labels)
 			run.Steps = r.steps(f)
 		}
 		runs = append(runs, run)

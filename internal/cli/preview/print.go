@@ -51,10 +51,12 @@ func (p *printer) run(r Run) {
 	switch {
 	case r.Mismatch != "":
 		p.line(0, "Flow %s does not match: %s", r.Flow, r.Mismatch)
+	case r.Group != "" && r.GroupedByLabel:
+		p.line(0, "Flow %s matches, in group %s if that label is its expectation's", r.Flow, r.Group)
 	case r.Group != "":
 		p.line(0, "Flow %s matches, in group %s", r.Flow, r.Group)
-	case r.Serial:
-		p.line(0, "Flow %s matches, in no group: the event has no value for serial", r.Flow)
+	case r.NoGroup != "":
+		p.line(0, "Flow %s matches, in no group: %s", r.Flow, r.NoGroup.Explain())
 	default:
 		p.line(0, "Flow %s matches", r.Flow)
 	}

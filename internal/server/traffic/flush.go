@@ -19,6 +19,9 @@ func (m *Monitor) flush(ctx context.Context) {
 	p := m.pending
 	m.pending = newPending()
 	m.mu.Unlock()
+	for kind, count := range m.ops.TakeUngrouped() {
+		p.tallies[kind] += count
+	}
 	if len(p.tallies)+len(p.steps)+len(p.rejections)+len(p.matched)+len(p.secrets) == 0 {
 		return
 	}

@@ -11,12 +11,14 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/stats"
 )
 
 // A NewEvent is an event to be stored, with the work that it starts if its key is new.
@@ -27,6 +29,8 @@ type NewEvent struct {
 	Starts []store.Queue
 	// Header is the whole header of the delivery, if there is one. A serial flow may read its group from it.
 	Header http.Header
+	// Ungrouped is set by [Accept]. It holds the runs of serial flows that were started in no group.
+	Ungrouped []stats.Ungrouped
 
 	flows       routing.Flows
 	joinCluster bool // The flows of other nodes count too.
@@ -44,25 +48,34 @@ func WithFlows(flows routing.Flows, e store.Event) NewEvent {
 	return n
 }
 
-// runsIn returns the runs that the event starts in a cluster. Their event id is not set.
-func (n *NewEvent) runsIn(c *routing.Cluster) []runs.New {
-	var all []runs.New
+// A plannedRun is a run that an event starts if it is new. Its event id is not set.
+type plannedRun struct {
+	runs.New
+	flow    routing.Flow
+	noGroup event.NoGroup
+}
+
+// runsIn returns the runs that the event starts in a cluster, if its job has no expectation.
+func (n *NewEvent) runsIn(c *routing.Cluster) []plannedRun {
+	var all []plannedRun
 	start := func(f routing.Flow) {
-		group := c.Merged(f).GroupOf(&n.Event, n.Header)
-		all = append(all, runs.New{ID: runs.ID{Flow: f.Name}, First: c.First(f), Group: group})
+		run := plannedRun{New: runs.New{ID: runs.ID{Flow: f.Name}, First: c.First(f)}, flow: c.Merged(f)}
+		run.Group, run.noGroup = run.flow.GroupOf(&n.Event, n.Header, nil)
+		all = append(all, run)
 	}
 	for _, q := range n.Starts {
 		if f, ok := n.flows.Find(q.Flow); ok {
 			start(f)
 		} else {
-			all = append(all, runs.New{ID: runs.ID{Flow: q.Flow}, First: routing.Destination{Step: q.Step}})
+			run := runs.New{ID: runs.ID{Flow: q.Flow}, First: routing.Destination{Step: q.Step}}
+			all = append(all, plannedRun{New: run})
 		}
 	}
 	if !n.joinCluster {
 		return all
 	}
 	for _, f := range c.Flows {
-		isStarted := slices.ContainsFunc(all, func(r runs.New) bool { return r.Flow == f.Name })
+		isStarted := slices.ContainsFunc(all, func(r plannedRun) bool { return r.Flow == f.Name })
 		if !isStarted && f.Matches(&n.Event) {
 			start(f)
 		}
@@ -75,8 +88,9 @@ type pending struct {
 	events.Incoming
 	request *NewEvent
 
-	runs      []runs.New
+	runs      []plannedRun
 	routedFor *routing.Cluster // The cluster for which runs was worked out.
+	ungrouped []stats.Ungrouped
 }
 
 func newPending(n *NewEvent) *pending {
@@ -89,6 +103,24 @@ func (p *pending) route(c *routing.Cluster) {
 		p.runs = p.request.runsIn(c)
 		p.routedFor = c
 	}
+}
+
+// newRuns returns the runs of an event that has been accepted. Only now is its expectation
+// known, so groups that depend on a label are worked out again.
+func (p *pending) newRuns() []runs.New {
+	all := make([]runs.New, len(p.runs))
+	p.ungrouped = nil // A commit may be tried more than once.
+	for i, run := range p.runs {
+		if len(p.ExpectedLabels) > 0 && run.flow.Serial.UsesLabels() {
+			run.Group, run.noGroup = run.flow.GroupOf(p.Event, p.request.Header, p.ExpectedLabels)
+		}
+		if run.noGroup != "" {
+			p.ungrouped = append(p.ungrouped, stats.Ungrouped{Flow: run.Flow, Reason: run.noGroup})
+		}
+		run.Event = p.ID
+		all[i] = run.New
+	}
+	return all
 }
 
 // ErrSlowCommit is the cause to give a context whose timeout means that the store is too slow to take deliveries.
@@ -138,6 +170,10 @@ func Accept(ctx context.Context, s *store.Store, newEvents ...NewEvent) ([]store
 	outcomes := make([]store.Outcome, len(all))
 	for i, p := range all {
 		outcomes[i] = p.Outcome
+		if p.Outcome == store.Accepted {
+			newEvents[i].Ungrouped = p.ungrouped
+			stats.CountUngrouped(s, p.ungrouped)
+		}
 	}
 	return outcomes, nil
 }
@@ -187,10 +223,7 @@ func acceptAll(t *store.Txn, all []*pending) error {
 			met = append(met, x)
 		}
 		p.route(cluster)
-		for _, run := range p.runs {
-			run.Event = p.ID
-			started = append(started, run)
-		}
+		started = append(started, p.newRuns()...)
 	}
 	expectations.RecordMet(t, met)
 	events.StoreContents(t, accepted)

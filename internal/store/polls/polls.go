@@ -48,6 +48,7 @@ type Report struct {
 	Seen       int       `json:"seen"`                 // Jobs that it read in the list.
 	Accepted   int       `json:"accepted"`             // Jobs that became events.
 	Pending    int       `json:"pending"`              // Jobs to be looked at again.
+	Foreign    int       `json:"foreign"`              // Jobs that were passed over as another deployment's.
 	Failures   int       `json:"failures"`             // Passes in a row that have failed.
 	// Error says why the pass failed or, if Failures is 0, that it had to leave some jobs unread.
 	Error string `json:"error,omitempty"`

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/match"
 
 	"github.com/hookonce/hookonce/internal/event"
@@ -64,22 +63,13 @@ func (f Flow) matchesBody(e *store.Event) bool {
 	if len(f.Match) == 0 {
 		return true
 	}
-	body := event.Fields(e.ContentType, e.Body)
+	body := event.BodyOf(e.ContentType, e.Body)
 	for path, want := range f.Match {
-		if textAt(body, path) != want {
+		if !body.Has(path, want) {
 			return false
 		}
 	}
 	return true
-}
-
-// textAt returns a value as match compares it. Null and absent are alike.
-func textAt(body event.JSON, path string) string {
-	value := body.Get(path)
-	if value.Type == gjson.Null {
-		return "null"
-	}
-	return value.String()
 }
 
 // Mismatch says why an event of one of f's sources does not start f, or returns "" if it does.
@@ -90,20 +80,21 @@ func (f Flow) Mismatch(e *store.Event) string {
 		}
 		return "it takes only " + strings.Join(f.Events, " or ")
 	}
-	body := event.Fields(e.ContentType, e.Body)
+	body := event.BodyOf(e.ContentType, e.Body)
 	for _, path := range slices.Sorted(maps.Keys(f.Match)) {
-		if got := textAt(body, path); got != f.Match[path] {
-			return fmt.Sprintf("%s is %q, not %q", path, got, f.Match[path])
+		if !body.Has(path, f.Match[path]) {
+			return fmt.Sprintf("%s is %q, not %q", path, body.Text(path), f.Match[path])
 		}
 	}
 	return ""
 }
 
-// GroupOf returns the group of e's run, or "" if it has none. Header is that of
-// the delivery. If it is nil, the headers that were stored with e are used.
-func (f Flow) GroupOf(e *store.Event, header http.Header) string {
+// GroupOf returns the group of e's run. If f is serial and there is none, it returns the reason.
+// Header is that of the delivery; if it is nil, the headers that were stored with e are used.
+// Labels are those of the job's expectation.
+func (f Flow) GroupOf(e *store.Event, header http.Header, labels map[string]string) (string, event.NoGroup) {
 	if len(f.Serial) == 0 {
-		return ""
+		return "", ""
 	}
 	if header == nil {
 		header = http.Header{"Content-Type": {e.ContentType}}
@@ -111,10 +102,7 @@ func (f Flow) GroupOf(e *store.Event, header http.Header) string {
 			header.Set(name, value)
 		}
 	}
-	if value := f.Serial.Key(header, e.Body); value != "" {
-		return event.Key(value)
-	}
-	return ""
+	return f.Serial.Group(header, e.Body, labels)
 }
 
 // Flows is a set of flows with distinct names.

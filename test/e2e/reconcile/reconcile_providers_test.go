@@ -152,3 +152,24 @@ func TestStatusSaysWhatCannotBeRecovered(t *testing.T) {
 	site.Serve().AwaitLog(p.lost)
 	rig.Eventually(t, "status to say so", func() bool { return strings.Contains(site.Run("status"), p.lost) })
 }
+
+func TestAnotherDeploymentsPredictionIsCountedAndNotWorked(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.NewReplicate(t)
+	site := reconciledProvider{Server: fake.Server, eventType: "succeeded"}.site(t, "replicate")
+	site.Env["HOOKONCE_URL"] = "https://hooks.invalid"
+	site.Serve()
+	rig.Eventually(t, "a whole pass", func() bool { return fake.Asked("") > 1 })
+	for id, webhook := range map[string]string{"ours": "https://hooks.invalid/s?order=17", "theirs": "https://staging.invalid/s"} {
+		fake.Put(fakeapi.Prediction{ID: id, Status: "succeeded", CreatedAt: time.Now(), Webhook: webhook})
+	}
+	awaitFile(t, site, "work", "ours")
+	rig.Eventually(t, "status to count it", func() bool {
+		return strings.Contains(site.Run("status"), "passing over 1 of another deployment")
+	})
+	result := site.Try("reconcile", "--since", "1h")
+	rig.Contains(t, result.Stdout+result.Stderr, "Accepted 0", "1 of another deployment")
+	if strings.Contains(site.Read("work"), "theirs") {
+		t.Errorf("the work is %q", site.Read("work"))
+	}
+}
