@@ -6,6 +6,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/saved"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
@@ -43,6 +45,9 @@ type Attempt struct {
 	IdempotencyKey string
 	// Outputs holds the output of each finished step, by name.
 	Outputs map[string]json.RawMessage
+	// Files holds the files that steps have saved for the event. Their links, and those in
+	// Outputs, are fresh. A step's attempts get the same ones until half of their time has passed.
+	Files []File
 	// Provider is that of the event's source. It is nil for an alert, and if this
 	// inbox lacks the source.
 	Provider Provider
@@ -90,19 +95,36 @@ func Snooze(d time.Duration) error { return &retry.Snooze{For: d} }
 func (in *Inbox) perform(action Action) func(context.Context, runs.Task) (json.RawMessage, error) {
 	return func(ctx context.Context, t runs.Task) (json.RawMessage, error) {
 		defer in.hideInPanic()
-		output, err := action.Do(ctx, in.attemptOf(t))
-		if err != nil {
-			return nil, in.secrets.HideInError(err)
-		}
-		return plan.EncodeOutput(output)
+		output, err := in.do(ctx, action, t)
+		return output, in.secrets.HideInError(err)
 	}
+}
+
+func (in *Inbox) do(ctx context.Context, action Action, t runs.Task) (json.RawMessage, error) {
+	a, err := in.attemptWithFiles(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	files := in.files.For(t)
+	output, err := action.Do(saved.WithAttempt(ctx, files), a)
+	if err == nil {
+		err = files.DropLeftovers(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return plan.EncodeOutputWithin(output, setting.MaxOutput+files.ListedSize())
 }
 
 // condition adapts a step's If to the worker.
 func (in *Inbox) condition(isWanted func(*Attempt) (bool, error)) func(runs.Task) (bool, error) {
 	return func(t runs.Task) (bool, error) {
 		defer in.hideInPanic()
-		wanted, err := isWanted(in.attemptOf(t))
+		a, err := in.attemptForCondition(t)
+		if err != nil {
+			return false, in.secrets.HideInError(err)
+		}
+		wanted, err := isWanted(a)
 		return wanted, in.secrets.HideInError(err)
 	}
 }

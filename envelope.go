@@ -18,11 +18,13 @@ type envelope struct {
 	Body       json.RawMessage            `json:"body,omitempty"`
 	BodyBase64 *[]byte                    `json:"body_base64,omitempty"`
 	Steps      map[string]json.RawMessage `json:"steps"`
+	Files      []File                     `json:"files,omitempty"`
 }
 
 // Envelope returns the event and the outputs of earlier steps as one line of
 // JSON, with the fields source, key, type, labels, received_at, body and steps,
-// and headers if the provider keeps any. A body that is not clean JSON stands in
+// headers if the provider keeps any, and files if steps have saved any.
+// A body that is not clean JSON stands in
 // body_base64 instead; if it is a form, body holds its fields as well.
 func (a *Attempt) Envelope() ([]byte, error) { return a.envelope(event.IsCleanJSON) }
 
@@ -37,6 +39,7 @@ func (a *Attempt) envelope(canEmbed func([]byte) bool) ([]byte, error) {
 		Headers:    e.Headers,
 		ReceivedAt: e.ReceivedAt,
 		Steps:      orEmpty(a.Outputs),
+		Files:      a.Files,
 	}
 	if canEmbed(e.Body) {
 		v.Body = e.Body

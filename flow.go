@@ -2,6 +2,7 @@ package hookonce
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -116,6 +118,7 @@ func (in *Inbox) compileFlow(snap *snapshot, f Flow, check checker) {
 		step.Do = in.perform(s.Action)
 		if pulled, ok := s.Action.(PulledAction); ok {
 			step.Admits = pulled.AdmitsWorker
+			step.BeforeDone = func(ctx context.Context, t runs.Task) error { return in.files.For(t).DropLeftovers(ctx) }
 		}
 		if s.If != nil {
 			step.If = in.condition(s.If)

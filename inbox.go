@@ -15,6 +15,7 @@ import (
 	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/intake"
@@ -74,6 +75,7 @@ func (c Config) Check() error {
 type Inbox struct {
 	id        string
 	store     *store.Store
+	files     *saved.Files
 	log       *slog.Logger
 	secrets   *secret.Set // Hidden in the log and in the errors of attempts.
 	memory    budget
@@ -103,6 +105,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 	in := &Inbox{
 		id:          rand.Text(),
 		store:       store.Unwrap(s),
+		files:       saved.In(store.Unwrap(s)),
 		log:         log,
 		secrets:     secrets,
 		work:        worker.Config{Grace: cmp.Or(c.Grace, 20*time.Second), Log: log},
@@ -219,6 +222,8 @@ func (in *Inbox) Run(ctx context.Context) error {
 		stop := maintenance.Start(ctx, maintenance.Retention(in.store, in.retention, in.log))
 		defer stop()
 	}
+	stopFiles := maintenance.Start(ctx, maintenance.FileRemoval(in.files, in.log), maintenance.FileBackfill(in.files, in.log))
+	defer stopFiles()
 	background.Go(func() { in.reconcileAll(ctx, r.changed) })
 	in.waiters.Resume()
 	background.Go(func() {

@@ -5,7 +5,7 @@ import "time"
 // This file declares the optional interfaces of an [Action] and a [Provider].
 //
 // A few more are only for this module's own actions and providers, and are declared beside
-// the internal types that they use: render.Previewer, setting.Checker and console.Saver for
+// the internal types that they use: render.Previewer, setting.Checker and saved.Saver for
 // an action, and reconcile.Provider and those of package sender for a provider.
 
 // A TimeoutDefaulter is an [Action] whose steps need another timeout than the usual 30 s.
@@ -26,6 +26,12 @@ type IdleConnectionCloser interface {
 type PulledAction interface {
 	// AdmitsWorker reports whether a worker with this token may take the step's tasks.
 	AdmitsWorker(token string) bool
+}
+
+// A FileMaker is an [Action] whose step may make files of its own, as those of packages exec and pull do.
+type FileMaker interface {
+	// FileSaver returns what the step saves its files with, or nil.
+	FileSaver() FileSaver
 }
 
 // A PublicKeyProvider is a [Provider] whose sender publishes the keys that check its

@@ -1,11 +1,14 @@
 package hookonce
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/pull"
@@ -21,6 +24,7 @@ func (in *Inbox) WorkHandler() http.Handler {
 		Describe:   in.describeTask,
 		Log:        in.log,
 		Secrets:    in.secrets,
+		SaveFile:   in.saveWorkersFile,
 	})
 }
 
@@ -42,21 +46,34 @@ func (in *Inbox) runningDispatcher() *pull.Dispatcher {
 	return in.runners[len(in.runners)-1].worker.Dispatcher()
 }
 
-func (in *Inbox) describeTask(t runs.Task) (pull.Task, error) {
-	a := in.attemptOf(t)
+func (in *Inbox) saveWorkersFile(ctx context.Context, t runs.Task, name string, content io.Reader, size int64) error {
+	saver := in.current.Load().fileSavers[store.Queue{Flow: t.Flow, Step: t.Step}]
+	if saver == nil {
+		return pull.ErrSavesNoFiles
+	}
+	return saver.SaveFile(saved.WithAttempt(ctx, in.files.For(t)), in.attemptOf(t), name, content, size)
+}
+
+func (in *Inbox) describeTask(ctx context.Context, t runs.Task) (pull.Task, error) {
+	a, err := in.attemptWithFiles(ctx, t)
+	if err != nil {
+		return pull.Task{}, err
+	}
 	envelope, err := a.envelope(fitsInTask)
 	body := a.Event.Body
 	if body == nil {
 		body = []byte{} // So that it is "" and not null.
 	}
-	step := in.current.Load().steps[store.Queue{Flow: t.Flow, Step: t.Step}]
+	snap := in.current.Load()
+	q := store.Queue{Flow: t.Flow, Step: t.Step}
 	return pull.Task{
 		Attempt:        a.Number,
 		IdempotencyKey: a.IdempotencyKey,
-		Timeout:        pull.Duration(max(step.Timeout, 0)),
+		Timeout:        pull.Duration(max(snap.steps[q].Timeout, 0)),
 		Envelope:       envelope,
 		ContentType:    a.Event.ContentType,
 		Body:           body,
+		SavesFiles:     snap.fileSavers[q] != nil,
 	}, err
 }
 

@@ -113,5 +113,5 @@ func (in *Inbox) declare(snap *snapshot) error {
 	for i, f := range snap.flows {
 		snap.flows[i].Earlier = in.history.Steps(f.Name)
 	}
-	return nil
+	return in.announceSavers(snap)
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hookonce/hookonce/internal/rename"
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/worker"
@@ -20,6 +21,10 @@ type snapshot struct {
 	flows   routing.Flows
 	steps   map[store.Queue]plan.Step
 	names   rename.Config // As they are declared to the store.
+
+	// savers holds all that save files, and fileSavers those of the steps that make their own.
+	savers     []saved.Saver
+	fileSavers map[store.Queue]FileSaver
 
 	// pools holds the actions that keep connections, and replaced says that they are no longer in use.
 	pools    []IdleConnectionCloser
@@ -56,9 +61,11 @@ func (in *Inbox) compile(c Config) (*snapshot, error) {
 // withFlows makes a snapshot of sources that have been checked, and flows that have not.
 func (in *Inbox) withFlows(sources map[string]*source, flows []Flow, check checker) *snapshot {
 	snap := &snapshot{sources: sources, steps: map[store.Queue]plan.Step{}, replaced: new(atomic.Bool)}
+	snap.fileSavers = map[store.Queue]FileSaver{}
 	for _, f := range flows {
 		in.compileFlow(snap, f, check.inFlow(f.Name))
 		for _, step := range f.Steps {
+			snap.addSaver(store.Queue{Flow: f.Name, Step: step.Name}, step.Action)
 			if pool, ok := step.Action.(IdleConnectionCloser); ok {
 				snap.addPool(store.Queue{Flow: f.Name, Step: step.Name}, pool)
 			}

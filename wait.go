@@ -18,6 +18,8 @@ type Result struct {
 	Labels    map[string]string
 	// Runs holds the run of each flow that the event has started, by the flow's name.
 	Runs map[string]RunResult
+	// Files holds the files that steps have saved. Their links, and those in the outputs, are fresh.
+	Files []File
 }
 
 // A RunResult is where one flow stands for an event.
@@ -55,7 +57,7 @@ func (in *Inbox) Wait(ctx context.Context, source, key string, flows ...string) 
 	if err != nil {
 		return Result{}, err
 	}
-	return resultOf(waited.Event), waited.CutShort
+	return in.resultOf(ctx, waited.Event), waited.CutShort
 }
 
 // checkFlowExists counts the flows of other nodes too, since they may do all the work.
@@ -70,13 +72,15 @@ func (in *Inbox) checkFlowExists(ctx context.Context, snap *snapshot, flow strin
 	return fmt.Errorf("there is no flow %q", flow)
 }
 
-func resultOf(d *views.EventDetail) Result {
+func (in *Inbox) resultOf(ctx context.Context, d *views.EventDetail) Result {
 	if d == nil {
 		return Result{}
 	}
 	result := Result{Key: d.Key, Type: d.Type, Labels: d.Labels, Runs: map[string]RunResult{}}
+	files := in.files.Sign(context.WithoutCancel(ctx), d.Files) // A wait that is cut short still has a result.
+	result.Files = filesOf(files)
 	for _, r := range d.Runs {
-		result.Runs[r.Flow] = RunResult{State: string(r.State), Step: r.Step, Error: r.Error, Outputs: r.Outputs}
+		result.Runs[r.Flow] = RunResult{State: string(r.State), Step: r.Step, Error: r.Error, Outputs: files.Refresh(r.Outputs)}
 	}
 	return result
 }

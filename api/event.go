@@ -76,6 +76,8 @@ type EventDetail struct {
 	Attempts []Attempt `json:"attempts"`
 	// Expectation is that of the event's job, if it has one.
 	Expectation *Expectation `json:"expectation,omitempty"`
+	// Files holds the files that steps have saved, step by step. Their links, and those in the outputs, are fresh.
+	Files []File `json:"files"`
 }
 
 // A BodyRequest asks for a body.

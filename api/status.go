@@ -26,6 +26,8 @@ type Backlog struct {
 	StuckGroups []StuckGroup `json:"stuck_groups"`
 	// Changes holds the retries, replays and skips that are under way.
 	Changes []Report `json:"changes"`
+	// Destinations holds the folders and buckets that have any saved files.
+	Destinations []Destination `json:"destinations"`
 	// Notes says what else an operator should know, in a sentence each.
 	Notes []string `json:"notes"`
 }

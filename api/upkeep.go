@@ -22,8 +22,14 @@ type EraseReport struct {
 	Events       int `json:"events"`
 	Expectations int `json:"expectations"`
 	SkippedRuns  int `json:"skipped_runs"`
-	// Files holds the locations of the files that steps have saved. They are not removed.
+	// FilesRemoved counts the events' saved files that are gone, and FilesPending those that
+	// are not yet. Any running node goes on with those, and erasing again tells how far it is.
+	FilesRemoved int `json:"files_removed"`
+	FilesPending int `json:"files_pending"`
+	// Files holds the locations of the pending files. For a dry run, they are those that would be removed.
 	Files []string `json:"files"`
+	// FilesProblem says why the removal of one of them has failed.
+	FilesProblem string `json:"files_problem,omitempty"`
 	// Selection identifies what a dry run has counted.
 	Selection string `json:"selection,omitempty"`
 	// ListedEvents holds the events of a dry run that asked for them.

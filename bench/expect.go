@@ -95,9 +95,14 @@ func withoutExpectations(s setup) setup {
 
 // idleBesideNone measures the CPU that a server takes with nothing to do.
 func (b *bench) idleBesideNone(s setup) (sample, error) {
+	return b.compareIdle(withoutExpectations(s), s)
+}
+
+// compareIdle measures an idle server's CPU on a store that has none of something, and on one that has many.
+func (b *bench) compareIdle(none, many setup) (sample, error) {
 	var percent [2]float64
 	var result sample
-	for i, s := range []setup{withoutExpectations(s), s} {
+	for i, s := range []setup{none, many} {
 		var err error
 		result, err = b.withFlow(s, nil, func(p *process, _ string, _ *sink) (sample, error) {
 			time.Sleep(*duration) // What a server does at its start is no part of being idle.

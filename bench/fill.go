@@ -26,6 +26,8 @@ type filling struct {
 
 	expectations int // Open ones, of jobs that have no event.
 
+	keptFiles bool // Each event has a file. It needs a store of format 3.
+
 	arranged arrangement // All but the default need a store of format 2.
 }
 
@@ -72,6 +74,11 @@ func (f filling) insertInto(address string) error {
 	}
 	if err := insertExpectations(tx, f.expectations); err != nil {
 		return err
+	}
+	if f.keptFiles {
+		if err := insertKeptFiles(tx); err != nil {
+			return err
+		}
 	}
 	if err := f.arrange(tx); err != nil {
 		return err

@@ -51,6 +51,8 @@ var (
 	jobs            = flag.Int("jobs", 16_000, "the jobs to accept and drain beside the queue")
 	busyEvents      = flag.Int("busy", 100, "the events that each start 50 flows")
 	erasedAmong     = flag.Int("erase-among", 1_500_000, "the jobs in the store from which one is erased")
+	keptFiles       = flag.Int("files", 1_000_000, "the saved files that are not yet due for removal")
+	videoMiB        = flag.Int("video", 2048, "the size in MiB of the file that is saved")
 	heavyBodies     = flag.Int("heavy", 1000, "the bodies of 4 MB that wait")
 )
 

@@ -12,23 +12,21 @@ import (
 	"time"
 )
 
-const videoMiB = 2048
-
 // withVideo serves one large file on loopback. Its sample's rate is in MiB a second.
 func withVideo(fetch func(url string) error) (sample, error) {
 	mib := make([]byte, 1<<20)
 	_, _ = rand.Read(mib)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "video/mp4")
-		w.Header().Set("Content-Length", strconv.Itoa(videoMiB<<20))
-		for range videoMiB {
+		w.Header().Set("Content-Length", strconv.Itoa(*videoMiB<<20))
+		for range *videoMiB {
 			_, _ = w.Write(mib)
 		}
 	}))
 	defer server.Close()
 	start := time.Now()
 	err := fetch(server.URL)
-	return sample{rate: videoMiB / time.Since(start).Seconds()}, err
+	return sample{rate: float64(*videoMiB) / time.Since(start).Seconds()}, err
 }
 
 // save measures from a job's delivery until the step after save starts.
@@ -49,7 +47,7 @@ func (b *bench) save(s setup) (sample, error) {
 // sendVideoJob delivers a completed job whose one file is at url.
 func sendVideoJob(binary, addr, dir, url string) error {
 	job := fmt.Appendf(nil, `{"event":"job.completed","job_id":"job_1",`+
-		`"payload":{"artifacts":[{"id":"video","url":%q,"size_bytes":%d}]}}`, url, videoMiB<<20)
+		`"payload":{"artifacts":[{"id":"video","url":%q,"size_bytes":%d}]}}`, url, *videoMiB<<20)
 	file := filepath.Join(dir, "body.json")
 	if err := os.WriteFile(file, job, 0o600); err != nil {
 		return err

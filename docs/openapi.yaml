@@ -901,6 +901,44 @@ paths:
           description: It is done.
         default:
           $ref: "#/components/responses/Failure"
+  /work/{flow}/{step}/files/{name}:
+    put:
+      operationId: saveTaskFile
+      description: Saves a file that the holder of a task has made, if the step has save. To send a name again replaces that file. It answers 413 for too large a file or too many, and 422 for one that fails its checks.
+      security:
+      - step_token: []
+      parameters:
+      - name: flow
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: step
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: Hookonce-Lease
+        in: header
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+      responses:
+        "204":
+          description: It is done.
+        default:
+          $ref: "#/components/responses/Failure"
   /work/{flow}/{step}/renew:
     post:
       operationId: renewTask
@@ -1035,6 +1073,11 @@ components:
             $ref: "#/components/schemas/Report"
           type: array
           description: Changes holds the retries, replays and skips that are under way.
+        destinations:
+          items:
+            $ref: "#/components/schemas/Destination"
+          type: array
+          description: Destinations holds the folders and buckets that have any saved files.
         notes:
           items:
             type: string
@@ -1048,6 +1091,7 @@ components:
       - reconcile
       - stuck_groups
       - changes
+      - destinations
       - notes
       description: Backlog is the work that is not done yet, and what holds it up.
     Bucket:
@@ -1361,6 +1405,28 @@ components:
       required:
       - verb
       description: A CountRequest asks for the runs of a change to be listed, so that a person can confirm exactly those. Replaying a run twice repeats its effects. So if the same replay was confirmed in the last day, and nobody saw its end, the answer is that change, marked as resumed.
+    Destination:
+      properties:
+        name:
+          type: string
+          description: Name is a path, or s3://bucket/prefix with its endpoint.
+        files:
+          type: integer
+        bytes:
+          type: integer
+        removing:
+          type: integer
+          description: Removing counts the files that are erased or expired, and whose removal is pending.
+        problem:
+          type: string
+          description: Problem says why the removal of one of those has failed.
+      type: object
+      required:
+      - name
+      - files
+      - bytes
+      - removing
+      description: A Destination is a folder or a bucket that holds saved files.
     Duration:
       type: string
       description: A duration with its unit, such as 30s, 30m or 2d.
@@ -1375,11 +1441,19 @@ components:
           type: integer
         skipped_runs:
           type: integer
+        files_removed:
+          type: integer
+          description: FilesRemoved counts the events' saved files that are gone, and FilesPending those that are not yet. Any running node goes on with those, and erasing again tells how far it is.
+        files_pending:
+          type: integer
         files:
           items:
             type: string
           type: array
-          description: Files holds the locations of the files that steps have saved. They are not removed.
+          description: Files holds the locations of the pending files. For a dry run, they are those that would be removed.
+        files_problem:
+          type: string
+          description: FilesProblem says why the removal of one of them has failed.
         selection:
           type: string
           description: Selection identifies what a dry run has counted.
@@ -1399,6 +1473,8 @@ components:
       - events
       - expectations
       - skipped_runs
+      - files_removed
+      - files_pending
       - files
       description: An EraseReport says what was erased, or would be.
     EraseRequest:
@@ -1588,6 +1664,11 @@ components:
         expectation:
           $ref: "#/components/schemas/Expectation"
           description: Expectation is that of the event's job, if it has one.
+        files:
+          items:
+            $ref: "#/components/schemas/File"
+          type: array
+          description: Files holds the files that steps have saved, step by step. Their links, and those in the outputs, are fresh.
       type: object
       required:
       - source
@@ -1602,6 +1683,7 @@ components:
       - has_body
       - size_bytes
       - attempts
+      - files
       description: An EventDetail is an event with its attempts and the outputs of its runs.
     EventName:
       properties:
@@ -1760,6 +1842,48 @@ components:
       required:
       - lease
       description: A Failure says that a task has failed.
+    File:
+      properties:
+        id:
+          type: string
+          description: ID is the artifact's, or the name under which the step made the file. It is empty once the file is erased.
+        location:
+          type: string
+          description: Location is an absolute path, or s3://bucket/key. It is empty once the file is erased and gone.
+        content_type:
+          type: string
+        size_bytes:
+          type: integer
+        sha256:
+          type: string
+          description: SHA256 is the file's checksum, in lower-case hex.
+        type:
+          type: string
+          description: Type is "image", "video", "audio", "model" or "file".
+        stage:
+          type: string
+          description: Stage is set if the provider marks the file as a by-product, such as a "poster".
+        url:
+          type: string
+          description: URL is a link that was signed for this answer, or the file's public URL. It is left out if the step gives its files neither, and once the file is erased or expired.
+        step:
+          type: string
+          description: Step is the one that saved it.
+        removed_at:
+          type: string
+          format: date-time
+          description: RemovedAt is set once the file is gone.
+      type: object
+      required:
+      - id
+      - location
+      - content_type
+      - size_bytes
+      - sha256
+      - type
+      - stage
+      - step
+      description: A File is one that a step has saved for an event.
     Filter:
       properties:
         keys:
@@ -2437,7 +2561,7 @@ components:
           description: Stage is set if the provider marks the file as a by-product, such as a "poster".
         url:
           type: string
-          description: URL is set if Config.Link or Config.PublicURL is.
+          description: URL is set if Config.Link or Config.PublicURL is. A link is signed anew when the output is read.
       type: object
       required:
       - id
@@ -2517,6 +2641,11 @@ components:
             $ref: "#/components/schemas/Report"
           type: array
           description: Changes holds the retries, replays and skips that are under way.
+        destinations:
+          items:
+            $ref: "#/components/schemas/Destination"
+          type: array
+          description: Destinations holds the folders and buckets that have any saved files.
         notes:
           items:
             type: string
@@ -2538,6 +2667,7 @@ components:
       - reconcile
       - stuck_groups
       - changes
+      - destinations
       - notes
       - secrets
       description: Status is the state of a whole store.
@@ -2650,6 +2780,11 @@ components:
         expectation:
           $ref: "#/components/schemas/Expectation"
           description: Expectation is that of the event's job, if it has one.
+        files:
+          items:
+            $ref: "#/components/schemas/File"
+          type: array
+          description: Files holds the files that steps have saved, step by step. Their links, and those in the outputs, are fresh.
         body_base64:
           type: string
           contentEncoding: base64
@@ -2694,6 +2829,7 @@ components:
       - has_body
       - size_bytes
       - attempts
+      - files
       - history
       - conflict_bodies
       - untried_flows
@@ -2756,6 +2892,9 @@ components:
           type: string
           contentEncoding: base64
           description: Body is the exact bytes, which the envelope's body is not.
+        saves_files:
+          type: boolean
+          description: SavesFiles is set if the step takes files from its workers.
       type: object
       required:
       - lease

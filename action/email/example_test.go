@@ -23,5 +23,5 @@ func ExampleNew() {
 	fmt.Println(err)
 	// Output:
 	// <nil>
-	// text: the template names .Kye, and there is no such field; the fields are .Source, .Key, .Type, .Labels, .Headers, .ReceivedAt, .Body, .BodyBase64, .Steps
+	// text: the template names .Kye, and there is no such field; the fields are .Source, .Key, .Type, .Labels, .Headers, .ReceivedAt, .Body, .BodyBase64, .Steps, .Files
 }

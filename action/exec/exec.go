@@ -54,6 +54,9 @@ type Config struct {
 	// Errors show neither the passwords in its URLs, nor the values of variables with
 	// names such as API_TOKEN, DB_PASSWORD or STRIPE_KEY.
 	Env []string
+	// Save, if set, saves the files that the command leaves in the folder $HOOKONCE_OUT,
+	// before the step is done. Those whose names start with a dot are left out.
+	Save hookonce.FileSaver
 }
 
 var privatePrefixes = []string{"HOOKONCE_", "SUME_COM_WEBHOOK_", "SUME_WEBHOOK_", "SUME_API_KEY"}
@@ -92,7 +95,27 @@ func New(c Config) (hookonce.Action, error) {
 
 func (action) DefaultTimeout() time.Duration { return 10 * time.Minute }
 
+// FileSaver tells an inbox where the step saves its files.
+func (x action) FileSaver() hookonce.FileSaver { return x.Save }
+
 func (x action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
+	if x.Save == nil {
+		return x.execute(ctx, a)
+	}
+	out, err := newOutFolder()
+	if err != nil {
+		return nil, err
+	}
+	defer out.remove()
+	output, err := x.execute(ctx, a, outVariable+"="+out.path())
+	if err != nil {
+		return nil, err
+	}
+	return output, out.save(ctx, x.Save, a)
+}
+
+// execute runs the command, with some more variables.
+func (x action) execute(ctx context.Context, a *hookonce.Attempt, env ...string) (any, error) {
 	if x.Dir != "" {
 		// Start would blame the program for a directory that is missing.
 		if _, err := os.Stat(x.Dir); err != nil {
@@ -107,7 +130,7 @@ func (x action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
 	stderr := &tail{size: maxStderr}
 	cmd := exec.Command(x.Command[0], x.Command[1:]...)
 	cmd.Dir = x.Dir
-	cmd.Env = slices.Concat(x.Env, variables(a))
+	cmd.Env = slices.Concat(x.Env, variables(a), env)
 	cmd.Stdin = bytes.NewReader(input)
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr

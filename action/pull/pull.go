@@ -26,10 +26,15 @@ const minToken = 16
 type Config struct {
 	// Tokens open the step, and nothing else. Each has 16 characters or more.
 	Tokens []string
+	// Save, if set, saves the files that workers send with their tasks.
+	Save hookonce.FileSaver
 }
 
 // An action keeps hashes, so that the time of a comparison does not reveal a token's length.
-type action struct{ hashes [][sha256.Size]byte }
+type action struct {
+	hashes [][sha256.Size]byte
+	saver  hookonce.FileSaver
+}
 
 // New returns an action that leaves its step to workers. Its default timeout is 10
 // minutes. It must be the step's action itself, and not be wrapped in another.
@@ -37,7 +42,7 @@ func New(c Config) (hookonce.Action, error) {
 	if len(c.Tokens) == 0 {
 		return nil, setting.Errorf("token", "there is none; make one with: openssl rand -hex 16")
 	}
-	var x action
+	x := action{saver: c.Save}
 	for _, token := range c.Tokens {
 		token = strings.TrimSpace(token)
 		if len(token) < minToken {
@@ -52,6 +57,9 @@ func New(c Config) (hookonce.Action, error) {
 }
 
 func (action) DefaultTimeout() time.Duration { return 10 * time.Minute }
+
+// FileSaver tells an inbox where the step saves its files.
+func (x action) FileSaver() hookonce.FileSaver { return x.saver }
 
 // AdmitsWorker is how an inbox knows that the step is pulled, and by whom.
 func (x action) AdmitsWorker(token string) bool {

@@ -15,11 +15,15 @@ import (
 )
 
 // An artifact is a file as its job describes it. Only ID and URL are sure to be set.
-type artifact hookonce.Artifact
+type artifact struct {
+	hookonce.Artifact
+	// isMade is set for a file that the step has made. Its ID is its name, and it has no URL.
+	isMade bool
+}
 
 // newArtifact fills in and tidies what a provider may be loose about.
 func newArtifact(listed hookonce.Artifact) artifact {
-	a := artifact(listed)
+	a := artifact{Artifact: listed}
 	if a.ID == "" {
 		a.ID = fmt.Sprintf("%.12x", sha256.Sum256([]byte(a.URL)))
 	}
@@ -97,13 +101,15 @@ func extOfType(contentType string) string {
 	return ""
 }
 
-// urlExt returns the extension in the URL's path, or "" if it has no plain one.
+// urlExt returns the extension in the URL's path or a made file's name, or "" if it has no plain one.
 func (a artifact) urlExt() string {
-	u, err := parseWebURL(a.URL)
-	if err != nil {
-		return ""
+	var name string
+	if a.isMade {
+		name = a.ID
+	} else if u, err := parseWebURL(a.URL); err == nil {
+		name = u.Path
 	}
-	if ext := extOf(u.Path); plainExt.MatchString(ext) {
+	if ext := extOf(name); plainExt.MatchString(ext) {
 		return ext
 	}
 	return ""

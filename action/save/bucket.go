@@ -1,18 +1,23 @@
 package save
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"net/http"
+	"os"
 	"path"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/hookonce/hookonce/internal/setting"
+	"github.com/hookonce/hookonce/internal/store/files"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -22,15 +27,17 @@ const (
 	// markKey is the metadata that holds an object's mark.
 	markKey = "Artifact"
 
-	// maxKey and maxPresigned are limits of S3.
-	maxKey       = 1024
-	maxPresigned = 7 * 24 * time.Hour
+	// maxKey is a limit of S3.
+	maxKey = 1024
 )
 
 // A bucket is a prefix in an S3-compatible bucket.
 type bucket struct {
 	s3           *s3Client
 	name, prefix string
+	region       string
+	// refusesConditions is set once the service has said that it does not know If-None-Match.
+	refusesConditions atomic.Bool
 }
 
 // newBucket takes what follows "s3://".
@@ -50,24 +57,46 @@ func newBucket(to string, c Config) (*bucket, error) {
 	if c.MaxSize > maxObject {
 		errs = append(errs, setting.Errorf("max_size", "cannot be over %d GiB for a bucket", maxObject>>30))
 	}
-	if c.Link > maxPresigned {
-		errs = append(errs, setting.Errorf("link", "cannot be over 7d for a bucket, which is the limit of S3"))
+	if c.Link > 0 && c.LinkServer == nil {
+		errs = append(errs, checkPresigned(c))
 	}
 	s3, err := newS3Client(name, c)
-	return &bucket{s3: s3, name: name, prefix: prefix}, errors.Join(append(errs, err)...)
+	b := &bucket{s3: s3, name: name, prefix: prefix, region: cmp.Or(c.Region, os.Getenv("AWS_REGION"))}
+	return b, errors.Join(append(errs, err)...)
 }
+
+// checkPresigned returns the setting that presigned links cannot go with, if there is one.
+func checkPresigned(c Config) error {
+	switch {
+	case c.Link > maxPresigned:
+		return setting.Errorf("link", "cannot be over 7d, which is the limit of S3; or %s", adviseURL)
+	case c.Overwrite:
+		return setting.Errorf("overwrite", "would make an earlier job's presigned link open the later file; %s", adviseURL)
+	case os.Getenv("AWS_SESSION_TOKEN") != "":
+		return setting.Errorf("link", "%w", errNoLastingKeys)
+	}
+	return nil
+}
+
+func (b *bucket) describe() files.Destination {
+	return files.Destination{
+		Location:  strings.TrimSuffix(b.location(""), "/"),
+		Endpoint:  b.s3.endpoint,
+		Region:    b.region,
+		PathStyle: b.s3.pathStyle,
+	}
+}
+
+func (*bucket) prepare() (volume string, err error) { return "", nil }
+
+func (*bucket) checkVolume(string) error { return nil }
 
 func (b *bucket) key(name string) string { return path.Join(b.prefix, name) }
 
 func (b *bucket) location(name string) string { return "s3://" + b.name + "/" + b.key(name) }
 
-func (b *bucket) link(ctx context.Context, name string, lasts time.Duration) (string, error) {
-	link, err := b.s3.presign(ctx, b.name, b.key(name), lasts)
-	return link, b.explain(err)
-}
-
-func (b *bucket) find(ctx context.Context, t target) (*content, error) {
-	key := b.key(t.name)
+func (b *bucket) stat(ctx context.Context, name string) (*stored, error) {
+	key := b.key(name)
 	if len(key) > maxKey {
 		return nil, retry.Refused(fmt.Errorf("the key is over the %d bytes that S3 allows; shorten name", maxKey))
 	}
@@ -76,27 +105,40 @@ func (b *bucket) find(ctx context.Context, t target) (*content, error) {
 	case status == http.StatusNotFound:
 		return nil, nil
 	case status == http.StatusForbidden:
-		return nil, nil // S3 answers so for a missing object, if the keys may not list the bucket.
+		return nil, errMayBeMissing
 	case status == http.StatusBadRequest:
 		return nil, b.explain(b.askWhy(ctx, key, err))
 	case err != nil:
 		return nil, b.explain(err)
 	}
 
-	mark := info.UserMetadata[markKey]
-	if !t.mayOwn(mark) {
-		return nil, nil
+	found := &stored{size: info.Size, mark: info.UserMetadata[markKey]}
+	if sum := info.UserMetadata[checksumKey]; hexSHA256.MatchString(sum) {
+		found.known = &content{size: info.Size, sha256: sum, storedType: info.ContentType}
 	}
-	sum := info.UserMetadata[checksumKey]
-	if hexSHA256.MatchString(sum) && (mark != "" || t.SHA256 != "") {
-		return &content{size: info.Size, sha256: sum, storedType: info.ContentType}, nil
+	found.read = func(ctx context.Context) (content, error) {
+		object, _, _, err := b.s3.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
+		if err != nil {
+			return content{}, b.explain(err)
+		}
+		defer object.Close()
+		return measure(ctx, object)
 	}
-	object, _, _, err := b.s3.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
-	if err != nil {
-		return nil, b.explain(err)
+	return found, nil
+}
+
+func (b *bucket) open(ctx context.Context, name string) (io.ReadSeekCloser, *stored, error) {
+	found, err := b.stat(ctx, name)
+	if found == nil {
+		return nil, nil, cmp.Or(err, fs.ErrNotExist)
 	}
-	defer object.Close()
-	return measure(ctx, object)
+	// This asks nothing of the service before the first read or seek.
+	object, err := b.s3.Client.GetObject(ctx, b.name, b.key(name), minio.GetObjectOptions{})
+	return object, found, b.explain(err)
+}
+
+func (b *bucket) remove(ctx context.Context, name string) error {
+	return b.explain(b.s3.RemoveObject(ctx, b.name, b.key(name), minio.RemoveObjectOptions{}))
 }
 
 // askWhy repeats a refused HEAD as a GET, because only an answer with a body has
@@ -108,10 +150,6 @@ func (b *bucket) askWhy(ctx context.Context, key string, headErr error) error {
 	}
 	_ = object.Close()
 	return headErr
-}
-
-func (b *bucket) put(ctx context.Context, t target, d *download) error {
-	return b.explain(b.upload(ctx, b.key(t.name), t.mark, d))
 }
 
 // explain gives a service's refusal its own code, and names the settings that may be

@@ -1,6 +1,7 @@
 package save
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -43,10 +44,18 @@ type Config struct {
 	// Each goes to its own host only, also across redirects.
 	Headers map[string]map[string]string
 
-	// Link gives each file a signed URL that lasts so long from the end of the step.
-	// For a bucket it can be 7 days at most. For a folder it needs LinkServer.
+	// Overwrite lets a file replace the one that an earlier job has under its name, whose
+	// links then get 410. By default a name that is taken, or has been, gets a short suffix.
+	// A file that the store has no row for is never replaced.
+	Overwrite bool
+	// Keep is how long files stay after the last run of their event has ended. A dead run
+	// has not ended. It cannot be shorter than Link. The default is for ever.
+	Keep time.Duration
+
+	// Link gives each file a signed URL that lasts so long from when it is read.
+	// Without a LinkServer it is presigned by the bucket's keys, for 7 days at most.
 	Link time.Duration
-	// LinkServer signs and serves the links to a folder's files.
+	// LinkServer serves the links. A folder's need one.
 	LinkServer *LinkServer
 	// PublicURL is where the world can read To. In place of a signed link, each
 	// file's URL is this, followed by the file's name.
@@ -67,6 +76,12 @@ type Config struct {
 	Refetch func(ctx context.Context, e hookonce.Event) (body []byte, err error)
 }
 
+func (c Config) withDefaults() Config {
+	c.MaxSize = cmp.Or(c.MaxSize, defaultMaxSize)
+	c.Stall = cmp.Or(c.Stall, defaultStall)
+	return c
+}
+
 // check returns the mistakes in the settings that no other part of the action reads.
 func (c Config) check() error {
 	var errs []error
@@ -79,6 +94,12 @@ func (c Config) check() error {
 	if c.Link != 0 && c.Link < time.Second {
 		errs = append(errs, setting.Errorf("link", "must be a second or more"))
 	}
+	switch {
+	case c.Keep != 0 && c.Keep < time.Second:
+		errs = append(errs, setting.Errorf("keep", "must be a second or more"))
+	case c.Keep != 0 && c.Keep < c.Link:
+		errs = append(errs, setting.Errorf("keep", "cannot be shorter than link, or links would outlast their files"))
+	}
 	if c.Link != 0 && c.PublicURL != "" {
 		errs = append(errs, setting.Errorf("public_url", "stands in place of link; set only one of them"))
 	}
@@ -88,17 +109,6 @@ func (c Config) check() error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func newDestination(c Config) (destination, error) {
-	if err := checkLiteral(c.To); err != nil {
-		return nil, setting.Errorf("to", "%w", err)
-	}
-	scheme, rest, found := strings.Cut(c.To, "://")
-	if found && strings.EqualFold(scheme, "s3") {
-		return newBucket(rest, c)
-	}
-	return newFolder(c)
 }
 
 var (

@@ -46,18 +46,18 @@ func (m *meter) content() content {
 }
 
 // measure describes a file that was saved before.
-func measure(ctx context.Context, r io.Reader) (*content, error) {
+func measure(ctx context.Context, r io.Reader) (content, error) {
 	m := newMeter()
 	chunk := make([]byte, chunkSize)
 	for ctx.Err() == nil {
 		n, err := r.Read(chunk)
 		m.add(chunk[:n])
 		if err == io.EOF {
-			return new(m.content()), nil
+			return m.content(), nil
 		}
 		if err != nil {
-			return nil, err
+			return content{}, err
 		}
 	}
-	return nil, context.Cause(ctx)
+	return content{}, context.Cause(ctx)
 }

@@ -32,19 +32,19 @@ var (
 
 // promises is what holds for a folder and a bucket alike.
 var promises = map[string]func(*testing.T, place){
-	"saves each artifact and says where":  savesEachArtifact,
-	"a bad download leaves nothing":       badDownloadLeavesNothing,
-	"a retry skips what is saved":         retrySkipsWhatIsSaved,
-	"a wrong file is replaced":            wrongFileIsReplaced,
-	"odd keys and ids stay inside":        oddKeysStayInside,
-	"a cancelled attempt cleans up":       cancelledAttemptCleansUp,
-	"a crash leaves no litter":            crashLeavesNoLitter,
-	"a failure spares another attempt":    failureSparesAnotherAttempt,
-	"another event's file is not taken":   anotherEventsFileIsNotTaken,
-	"a file with no mark is known by key": unmarkedFileIsKnownByItsKey,
-	"a broken download resumes":           brokenDownloadResumes,
-	"inline files are saved":              inlineFilesAreSaved,
-	"gzip is unpacked":                    gzipIsUnpacked,
+	"saves each artifact and says where":   savesEachArtifact,
+	"a bad download leaves nothing":        badDownloadLeavesNothing,
+	"a retry skips what is saved":          retrySkipsWhatIsSaved,
+	"a contradicted mark proves nothing":   contradictedMarkProvesNothing,
+	"odd keys and ids stay inside":         oddKeysStayInside,
+	"a cancelled attempt cleans up":        cancelledAttemptCleansUp,
+	"a crash leaves no litter":             crashLeavesNoLitter,
+	"a failure spares another attempt":     failureSparesAnotherAttempt,
+	"another event's file is not taken":    anotherEventsFileIsNotTaken,
+	"an unmarked file is known by its sum": unmarkedFileIsKnownByItsChecksum,
+	"a broken download resumes":            brokenDownloadResumes,
+	"inline files are saved":               inlineFilesAreSaved,
+	"gzip is unpacked":                     gzipIsUnpacked,
 }
 
 func TestFolder(t *testing.T) {
@@ -64,12 +64,14 @@ func TestBucket(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(t, newPrefix(t, s3)) })
 	}
 	for name, test := range map[string]func(*testing.T, *testbed.S3Server){
-		"objects carry their type":     objectsCarryTheirType,
-		"a stalled upload is cut off":  stalledUploadIsCutOff,
-		"a missing bucket is retried":  missingBucketIsRetried,
-		"only own uploads are aborted": onlyOwnUploadsAreAborted,
-		"a failure aborts old uploads": failureAbortsOldUploads,
-		"a link opens one object":      linkOpensOneObject,
+		"objects carry their type":          objectsCarryTheirType,
+		"a stalled upload is cut off":       stalledUploadIsCutOff,
+		"a missing bucket is retried":       missingBucketIsRetried,
+		"only own uploads are aborted":      onlyOwnUploadsAreAborted,
+		"a failure aborts old uploads":      failureAbortsOldUploads,
+		"a presigned link opens one object": presignedLinkOpensOneObject,
+		"an own link redirects":             ownLinkRedirectsToTheBucket,
+		"with PostgreSQL":                   livesOnPostgres,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, s3) })
 	}
@@ -98,6 +100,9 @@ func newPrefix(t *testing.T, s3 *testbed.S3Server) place {
 			if err != nil {
 				t.Fatal(err)
 			}
+		},
+		remove: func(name string) {
+			must(t, s3.Client.RemoveObject(t.Context(), s3.Bucket, prefix+"/"+name, minio.RemoveObjectOptions{}))
 		},
 		unfinished: func() (n int) {
 			for upload := range s3.Client.ListIncompleteUploads(t.Context(), s3.Bucket, prefix, true) {
@@ -181,7 +186,8 @@ func retrySkipsWhatIsSaved(t *testing.T, p place) {
 	}
 }
 
-func wrongFileIsReplaced(t *testing.T, p place) {
+// Deployments that share a destination may give one mark to different files.
+func contradictedMarkProvesNothing(t *testing.T, p place) {
 	other := slices.Clone(small)
 	other[100]++
 	mustDo(t, p.Config, attempt("job_1", serve(t, whole(other)).image("a"), serve(t, whole(small[:500])).image("b")))
@@ -189,8 +195,14 @@ func wrongFileIsReplaced(t *testing.T, p place) {
 	o := serve(t, whole(small))
 	sized := o.image("b")
 	sized.SizeBytes = int64(len(small))
-	mustDo(t, p.Config, attempt("job_1", o.imageOf("a", small), sized))
-	p.mustHold(t, map[string][]byte{"job_1/a.png": small, "job_1/b.png": small})
+	want := map[string][]byte{"job_1/a.png": other, "job_1/b.png": small[:500]}
+	for _, file := range mustDo(t, p.Config, attempt("job_1", o.imageOf("a", small), sized)) {
+		want[strings.TrimPrefix(file.Location, p.To+"/")] = small
+	}
+	if len(want) != 4 {
+		t.Error("a file was replaced")
+	}
+	p.mustHold(t, want)
 }
 
 func oddKeysStayInside(t *testing.T, p place) {

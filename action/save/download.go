@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -58,6 +59,9 @@ func newDownload(r reply, art artifact, maxSize int64, packed packing) (*downloa
 
 	if page := art.errorPage(r.header.Get("Content-Type"), head); page != "" {
 		d.pageErr = fmt.Errorf("the server sent %s in place of the file", page)
+		if art.isMade {
+			d.pageErr = fmt.Errorf("it holds %s, and not what its name says", page)
+		}
 		// Where there is a checksum, it has the last word.
 		if art.SHA256 == "" {
 			return nil, retry.Refused(d.pageErr)
@@ -143,5 +147,5 @@ func brokeOff(after int64, err error) error {
 
 func tooLarge(maxSize int64) error {
 	limit := humanize.IBytes(uint64(maxSize))
-	return fmt.Errorf("the file is over the limit of %s; raise max_size, then retry the run", limit)
+	return fmt.Errorf("%w of %s; raise max_size, then retry the run", saved.ErrTooLarge, limit)
 }

@@ -47,10 +47,6 @@ func ExampleLinkServer() {
 	if err != nil {
 		log.Panic(err)
 	}
-	// Links last across a restart if the key does.
-	if err := links.SetKey([]byte(os.Getenv("LINK_KEY"))); err != nil {
-		log.Panic(err)
-	}
 	http.Handle("/files/", http.StripPrefix("/files", links))
 
 	action, err := save.New(save.Config{To: "media", Link: 24 * time.Hour, LinkServer: links})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/store/files"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 	"github.com/hookonce/hookonce/provider/replicate"
 	"github.com/hookonce/hookonce/provider/sume"
@@ -49,6 +50,10 @@ func (f finder) find(ctx context.Context, a *hookonce.Attempt) ([]artifact, erro
 	for _, listed := range list {
 		if art := newArtifact(listed); !slices.Contains(artifacts, art) {
 			artifacts = append(artifacts, art)
+		}
+		if len(artifacts) > files.MaxPerStep {
+			return nil, hookonce.Permanent(fmt.Errorf("the job lists %d files, and a step saves %d at most; none was saved",
+				len(list), files.MaxPerStep))
 		}
 	}
 	return artifacts, nil

@@ -55,7 +55,7 @@ func TestOtherProviderHasTheTwoKnownShapesReadAndNoOther(t *testing.T) {
 		`{"id":"1","status":"Ready","result":{"sample":"` + o.url + `"}}`:     retried,
 		`{"id":"1","status":"succeeded","result":{"sample":"` + o.url + `"}}`: retried,
 		`{"video":"` + o.url + `"}`:                                           retried,
-		`{"status":200,"video":"` + o.url + `"}`:                              permanent,
+		`{"status":200,"video":"` + o.url + `"}`:                              retried,
 		`video=` + o.url:                                                      permanent,
 	} {
 		a := withBody(body)

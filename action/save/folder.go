@@ -1,8 +1,11 @@
 package save
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,22 +14,25 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/setting"
+	"github.com/hookonce/hookonce/internal/store/files"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
-// markAttribute is the extended attribute that holds a file's mark.
-const markAttribute = "user.hookonce.artifact"
+// These extended attributes hold a file's mark, and the random id of a folder.
+const (
+	markAttribute   = "user.hookonce.artifact"
+	volumeAttribute = "user.hookonce.volume"
+)
 
 // A folder is a destination on this machine. All work below it goes through an
 // [os.Root], so not even a symbolic link leads out.
 type folder struct {
-	dir   string // It is absolute.
-	links *LinkServer
+	dir string // It is absolute.
 }
 
 // storageAddress matches the ways in which other tools name a bucket, also once they
@@ -61,115 +67,123 @@ func newFolder(c Config) (folder, error) {
 	if c.Link > 0 && c.LinkServer == nil {
 		errs = append(errs, setting.Errorf("link", "needs a LinkServer to serve the files of a folder"))
 	}
-	if len(errs) > 0 {
-		return folder{}, errors.Join(errs...)
-	}
-	if c.Link > 0 {
-		c.LinkServer.addFolder(dir)
-	}
-	return folder{dir: dir, links: c.LinkServer}, nil
+	return folder{dir: dir}, errors.Join(errs...)
 }
+
+func (f folder) describe() files.Destination { return files.Destination{Location: f.dir} }
 
 func (f folder) location(name string) string { return filepath.Join(f.dir, name) }
 
-func (f folder) link(_ context.Context, name string, lasts time.Duration) (string, error) {
-	return f.links.link(f.dir, name, time.Now().Add(lasts))
+// prepare gives the folder an id if it has none. Not every file system has extended attributes.
+func (f folder) prepare() (volume string, err error) {
+	if err := makeDurable(f.dir); err != nil {
+		return "", err
+	}
+	dir, err := os.Open(f.dir)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	if volume = readAttribute(dir, volumeAttribute); volume != "" {
+		return volume, nil
+	}
+	if unix.Fsetxattr(int(dir.Fd()), volumeAttribute, []byte(rand.Text()), unix.XATTR_CREATE) == nil {
+		_ = dir.Sync()
+	}
+	return readAttribute(dir, volumeAttribute), nil
 }
 
-func (f folder) find(ctx context.Context, t target) (*content, error) {
-	root, err := os.OpenRoot(f.dir)
+func (f folder) checkVolume(volume string) error {
+	dir, err := os.Open(f.dir)
 	if err != nil {
-		return nil, unlessMissing(err)
+		return cmp.Or(unlessMissing(err), saved.ErrElsewhere)
 	}
-	defer root.Close()
-	file, err := openRegular(root, t.name)
-	if err != nil {
-		return nil, blameName(unlessMissing(err))
+	defer dir.Close()
+	if volume != "" && readAttribute(dir, volumeAttribute) != volume {
+		return saved.ErrElsewhere
 	}
-	defer file.Close()
-	if !t.mayOwn(readMark(file)) {
-		return nil, nil
-	}
-	// The attempt that saved it may have crashed before it synced the folders.
-	if err := syncParents(root, t.name); err != nil {
-		return nil, err
-	}
-	return measure(ctx, file)
+	return nil
 }
 
-// openRegular opens a file for reading. Anything else under that name counts as missing.
-func openRegular(root *os.Root, name string) (*os.File, error) {
-	info, err := root.Lstat(name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fs.ErrNotExist
-	}
-	return root.Open(name)
-}
-
-// readMark returns a file's mark, or "" if it has none.
-func readMark(file *os.File) string {
-	mark := make([]byte, 64)
-	n, err := unix.Fgetxattr(int(file.Fd()), markAttribute, mark)
+// readAttribute returns "" if the file has no such attribute.
+func readAttribute(file *os.File, name string) string {
+	value := make([]byte, 64)
+	n, err := unix.Fgetxattr(int(file.Fd()), name, value)
 	if err != nil {
 		return ""
 	}
-	return string(mark[:n])
+	return string(value[:n])
 }
 
-func (f folder) put(_ context.Context, t target, d *download) error {
-	if err := makeDurable(f.dir); err != nil {
-		return err
+var errNotRegular = fmt.Errorf("it is not a regular file: %w", fs.ErrNotExist)
+
+func (f folder) stat(ctx context.Context, name string) (*stored, error) {
+	file, found, err := f.open(ctx, name)
+	if errors.Is(err, errNotRegular) {
+		return &stored{isOther: true}, nil
 	}
+	if err != nil {
+		return nil, blameName(unlessMissing(err))
+	}
+	return found, file.Close()
+}
+
+func (f folder) open(_ context.Context, name string) (io.ReadSeekCloser, *stored, error) {
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return nil, nil, retry.Unavailable(err)
+	}
+	defer root.Close()
+	info, err := root.Lstat(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, nil, errNotRegular
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	read := func(ctx context.Context) (content, error) { return f.measure(ctx, name) }
+	return file, &stored{size: info.Size(), mark: readAttribute(file, markAttribute), read: read}, nil
+}
+
+// measure also syncs the file's folders, as the attempt that saved it may have crashed before it did.
+func (f folder) measure(ctx context.Context, name string) (content, error) {
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return content{}, err
+	}
+	defer root.Close()
+	if err := syncParents(root, name); err != nil {
+		return content{}, err
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return content{}, err
+	}
+	defer file.Close()
+	return measure(ctx, file)
+}
+
+// remove also removes the folders that it leaves empty, since their names may say whose the file was.
+func (f folder) remove(_ context.Context, name string) error {
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-
-	sweepPartials(root) // This comes first, as they may be what fills the disk.
-	file, partial, err := createPartial(root)
-	if err != nil {
+	if err := unlessMissing(root.Remove(name)); err != nil {
 		return err
 	}
-	defer file.Close()
-	defer func() { _ = root.Remove(partial) }()
-
-	if err := writePartial(file, t.mark, d); err != nil {
-		return err
+	parent := path.Dir(name)
+	for ; parent != "."; parent = path.Dir(parent) {
+		if info, err := root.Lstat(parent); err != nil || !info.IsDir() || root.Remove(parent) != nil {
+			break
+		}
 	}
-	if err := root.MkdirAll(path.Dir(t.name), 0o777); err != nil {
-		return blameName(err)
-	}
-	if err := root.Rename(partial, t.name); err != nil {
-		return blameName(err)
-	}
-	return syncParents(root, t.name)
-}
-
-// writePartial copies d into file, and returns nil once the file system has all of it.
-func writePartial(file *os.File, mark string, d *download) error {
-	w, err := newReserveWriter(file, max(d.length, d.art.SizeBytes))
-	if err != nil {
-		return err
-	}
-	if _, err := io.CopyBuffer(w, d, make([]byte, chunkSize)); err != nil {
-		return err
-	}
-	// Not every file system has extended attributes, and a file can do without its mark.
-	_ = unix.Fsetxattr(int(file.Fd()), markAttribute, []byte(mark), 0)
-	if err := file.Sync(); err != nil {
-		return err
-	}
-	// A network mount may report a failed upload only when the file is closed. Closing a
-	// second descriptor has that effect, while the first keeps the file locked until it has its name.
-	second, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	return os.NewFile(uintptr(second), file.Name()).Close()
+	return unlessMissing(syncDir(root.Open, parent))
 }
 
 // blameName marks an error as one file's if it is about the file's name, as when
@@ -177,6 +191,9 @@ func writePartial(file *os.File, mark string, d *download) error {
 func blameName(err error) error {
 	if err == nil {
 		return nil
+	}
+	if retry.HintOf(err).Blame != retry.Unknown {
+		return err
 	}
 	errno, isErrno := errors.AsType[syscall.Errno](err)
 	if !isErrno {
@@ -188,13 +205,6 @@ func blameName(err error) error {
 		return retry.Refused(err)
 	}
 	return err
-}
-
-func (f folder) tidy(context.Context, string, bool) {
-	if root, err := os.OpenRoot(f.dir); err == nil {
-		defer root.Close()
-		sweepPartials(root)
-	}
 }
 
 // makeDurable is [os.MkdirAll] with a sync of each folder that gains an entry.

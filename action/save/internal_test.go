@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"strings"
 	"syscall"
 	"testing"
@@ -60,6 +61,20 @@ func TestEscapedTextIsOneSegmentThatNoOtherTextHas(t *testing.T) {
 		}
 		if back, _ := url.PathUnescape(escaped); back != text && !strings.Contains(escaped, "~") {
 			t.Fatalf("%q reads back as %q", escaped, back)
+		}
+	})
+}
+
+func TestSuffixKeepsANameValidAndItsExtension(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{".", "a", "é", ".png", "a/a", strings.Repeat("é", 62)})
+	rapid.Check(t, func(t *rapid.T) {
+		name := strings.Join(rapid.SliceOfN(pieces, 1, 8).Draw(t, "pieces"), "") + ".mp4"
+		if !validName(name) {
+			t.Skip()
+		}
+		first, second := withSuffix(name, "mark", 1), withSuffix(name, "mark", 2)
+		if !validName(first) || path.Ext(first) != ".mp4" || path.Dir(first) != path.Dir(name) || first == second {
+			t.Fatalf("%q became %q and %q", name, first, second)
 		}
 	})
 }

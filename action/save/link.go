@@ -1,16 +1,16 @@
 package save
 
 import (
+	"cmp"
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"mime"
 	"net/http"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -18,29 +18,38 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/saved"
+	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/files"
 )
 
-const minLinkKey = 32
+const (
+	minLinkKey = 32
+	// redirectLasts is how long the presigned URL lasts that a link to a bucket redirects to.
+	// A player goes on using it for ranges, and comes back to the link when it fails.
+	redirectLasts = 5 * time.Minute
+)
 
-// A LinkServer signs links to the files that save steps keep in folders, and is the
-// [http.Handler] that serves them. It serves the folder of each action that was made
-// with it and a [Config.Link].
+// A LinkServer is the [http.Handler] that serves the links to saved files. It sends
+// a folder's file itself, and redirects to a bucket's.
 //
-// A link names one file and a time. Nothing is stored for it, so it works in any
-// process that has the same key and the same folder, at the same path.
+// A link names the file's row in the store, and a time. It works in any process that has
+// the store and can reach the file, and stops within a second when the file is erased.
 type LinkServer struct {
 	baseURL string
 
-	mu      sync.RWMutex
-	key     []byte
-	folders []string
+	mu    sync.RWMutex
+	key   []byte
+	files *saved.Files
+
+	signers cache[files.Signer]
+	rows    cache[*linked]
 }
 
 // NewLinkServer returns a server whose links start with baseURL. Mount it there with
-// [http.StripPrefix], as it takes a request's whole path for the file's name.
-//
-// It needs a key before its first link: see [LinkServer.SetKey].
+// [http.StripPrefix]. It serves the store of the inbox whose steps it is given to.
 func NewLinkServer(baseURL string) (*LinkServer, error) {
 	if _, err := parseBaseURL(baseURL); err != nil {
 		return nil, fmt.Errorf("the base URL of links %w", err)
@@ -48,65 +57,47 @@ func NewLinkServer(baseURL string) (*LinkServer, error) {
 	return &LinkServer{baseURL: baseURL}, nil
 }
 
-// SetKey gives the server its secret, of 32 random bytes or more. It may be called
-// after the actions are made; until then their attempts fail and are tried again, and
-// requests get 503. A different key ends all earlier links.
+// SetStore tells the server its store. An inbox does that by itself, unless its save
+// actions are wrapped in others. Until the server has a store, requests get 503.
+func (s *LinkServer) SetStore(h *hookonce.Store) { s.attach(saved.In(store.Unwrap(h))) }
+
+// attach returns the key that the store is to sign links with, or "" for its own.
+func (s *LinkServer) attach(all *saved.Files) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files = all
+	return deriveKey(s.key)
+}
+
+// SetKey replaces the key that the store makes for links with one of your own, of 32
+// random bytes or more. A different key ends all earlier links.
 func (s *LinkServer) SetKey(key []byte) error {
 	if len(key) < minLinkKey {
 		return fmt.Errorf("the key for links has %d bytes, and needs %d or more", len(key), minLinkKey)
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.key = slices.Clone(key)
-	return nil
+	all := s.files
+	s.mu.Unlock()
+	if all == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), storeWithin)
+	defer cancel()
+	return all.SetLinkKey(ctx, deriveKey(key))
 }
 
-func (s *LinkServer) addFolder(dir string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.Contains(s.folders, dir) {
-		s.folders = append(s.folders, dir)
+// deriveKey returns what the store keeps in place of a program's key, so that commands can sign links too.
+func deriveKey(key []byte) string {
+	if key == nil {
+		return ""
 	}
-}
-
-var errNoLinkKey = errors.New("the key for links has not been set")
-
-func (s *LinkServer) link(dir, name string, expires time.Time) (string, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.key == nil {
-		return "", errNoLinkKey
-	}
-	signature := signLink(s.key, dir, name, expires.Unix())
-	return fmt.Sprintf("%s?expires=%d&signature=%s", joinURL(s.baseURL, name), expires.Unix(), signature), nil
-}
-
-// signLink must never change: links are in people's mail. The folder is signed but
-// not shown, so a link tells nothing of the machine and opens no other folder.
-func signLink(key []byte, dir, name string, expires int64) string {
-	mac := hmac.New(sha256.New, key)
-	fmt.Fprintf(mac, "link\x00%s\x00%d\x00%s", dir, expires, name)
-	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
-}
-
-// folderOf returns the folder that a link was signed for.
-func (s *LinkServer) folderOf(name string, expires int64, signature string) (string, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.key == nil {
-		return "", errNoLinkKey
-	}
-	for _, dir := range s.folders {
-		if hmac.Equal([]byte(signature), []byte(signLink(s.key, dir, name, expires))) {
-			return dir, nil
-		}
-	}
-	return "", errWrongLink
+	return fmt.Sprintf("%x", sha256.Sum256(slices.Concat([]byte("hookonce links\x00"), key)))
 }
 
 // ServeHTTP answers a GET or HEAD of a link with its file, or with the part that a
 // Range header asks for. With download=1 in its query, the file is an attachment.
-// A link that is wrong gets 403, and one that has expired 410.
+// A link that is wrong gets 403, and one that has expired or whose file was removed 410.
 func (s *LinkServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", safetext.FilePolicy(""))
@@ -140,50 +131,112 @@ func (s *LinkServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// A linked is the file that a link names, and the means to reach it.
+type linked struct {
+	files.File
+	storage storage
+}
+
 // serve writes nothing if it returns an error.
 func (s *LinkServer) serve(w http.ResponseWriter, r *http.Request) error {
-	name := strings.TrimPrefix(r.URL.Path, "/")
 	query := r.URL.Query()
 	expires, _ := strconv.ParseInt(query.Get("expires"), 10, 64) // No link is signed for 0.
-	dir, err := s.folderOf(name, expires, query.Get("signature"))
+	f, err := s.resolve(r.Context(), strings.TrimPrefix(r.URL.Path, "/"), expires, query.Get("signature"))
 	if err != nil {
 		return err
 	}
 	left := time.Until(time.Unix(expires, 0))
-	if left <= 0 {
-		return errExpiredLink
+	var disposition string
+	if query.Get("download") == "1" {
+		disposition = mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(f.Location)})
 	}
-	return serveFile(w, r, dir, name, left)
-}
 
-// serveFile writes nothing if it returns an error.
-func serveFile(w http.ResponseWriter, r *http.Request, dir, name string, cacheFor time.Duration) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
+	// A presigned URL is good for one method, so a HEAD is answered here.
+	if b, isBucket := f.storage.to.(*bucket); isBucket && r.Method == http.MethodGet {
+		target, err := b.redirect(r.Context(), f.storage.nameOf(f.File), min(left+time.Second, redirectLasts), disposition)
+		if err == nil {
+			w.Header().Set("Location", target)
+			w.WriteHeader(http.StatusFound)
+		}
 		return err
 	}
-	defer root.Close()
-	file, err := openRegular(root, name)
+	file, err := f.storage.Open(r.Context(), f.File)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
+	contentType, err := servedType(f.File, file)
 	if err != nil {
 		return err
 	}
-	head, err := io.ReadAll(io.NewSectionReader(file, 0, headSize))
-	if err != nil {
-		return err
-	}
-	contentType := detectType(extOf(name), head)
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Security-Policy", safetext.FilePolicy(contentType))
-	if r.URL.Query().Get("download") == "1" {
-		disposition := mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)})
+	w.Header().Set("Cache-Control", fmt.Sprintf("private, max-age=%d", left/time.Second))
+	if disposition != "" {
 		w.Header().Set("Content-Disposition", disposition)
 	}
-	w.Header().Set("Cache-Control", fmt.Sprintf("private, max-age=%d", cacheFor/time.Second))
-	http.ServeContent(w, r, name, info.ModTime(), file)
+	http.ServeContent(w, r, "", f.SavedAt, file)
 	return nil
+}
+
+// servedType returns the row's content type, or what the content shows if that says little.
+func servedType(f files.File, file io.ReadSeeker) (string, error) {
+	if known := headerValue(f.ContentType); !isVague(mediaType(known)) {
+		return known, nil
+	}
+	head, err := io.ReadAll(io.LimitReader(file, headSize))
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	return detectType(extOf(f.Location), head), err
+}
+
+// resolve checks a link and returns its file. A link that is wrong or has expired costs no read of a row.
+func (s *LinkServer) resolve(ctx context.Context, linkPath string, expires int64, signature string) (*linked, error) {
+	s.mu.RLock()
+	all, ownKey := s.files, s.key
+	s.mu.RUnlock()
+	if all == nil {
+		return nil, errUnreadableFile
+	}
+	signer, err := s.signers.get(ctx, "", all.Signer)
+	if err != nil {
+		return nil, err
+	}
+
+	var load func(context.Context) (*linked, error)
+	if key := cmp.Or(deriveKey(ownKey), signer.Key); key == "" {
+		return nil, errWrongLink
+	} else if hmac.Equal([]byte(signature), []byte(saved.Signature(key, linkPath, expires))) {
+		id, _, _ := strings.Cut(linkPath, "/")
+		load = func(ctx context.Context) (*linked, error) { return loadLinked(ctx, all, id) }
+	} else if dir, ok := folderOfOldLink(signer, ownKey, linkPath, expires, signature); ok {
+		load = func(ctx context.Context) (*linked, error) { return loadOldLinked(ctx, all, dir, linkPath, expires) }
+	} else {
+		return nil, errWrongLink
+	}
+	if !time.Now().Before(time.Unix(expires, 0)) {
+		return nil, errExpiredLink
+	}
+	return s.rows.get(ctx, signature, load)
+}
+
+func loadLinked(ctx context.Context, all *saved.Files, id string) (*linked, error) {
+	f, opener, err := all.Reach(ctx, id)
+	switch {
+	case errors.Is(err, saved.ErrRemoved):
+		return nil, errRemovedFile
+	case err != nil:
+		return nil, err
+	}
+	found := &linked{File: f, storage: opener.(storage)}
+	// A bucket would send whatever has the name by now, so that is checked before the redirect.
+	if _, isBucket := found.storage.to.(*bucket); isBucket {
+		object, err := opener.Open(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		_ = object.Close()
+	}
+	return found, nil
 }

@@ -18,6 +18,8 @@ var (
 		"Check that all of it was copied. If it was, ask the sender for a new link."}
 	errExpiredLink = &linkError{http.StatusGone, "This link has expired",
 		"Go back to where you got it for a new link, or ask the sender for one."}
+	errRemovedFile = &linkError{http.StatusGone, "This file has been removed",
+		"It was deleted, or was only kept for a time. If you still need it, ask the sender."}
 	errMissingFile = &linkError{http.StatusNotFound, "This file cannot be found",
 		"The link is good, but the file is no longer where it was saved. Please tell the sender."}
 	errUnreadableFile = &linkError{http.StatusServiceUnavailable, "This file cannot be opened just now",

@@ -209,7 +209,8 @@ type place struct {
 	// contents returns the finished files by name.
 	contents func() map[string][]byte
 	// plant stores a file with no mark, as the first release did.
-	plant func(name string, data []byte)
+	plant  func(name string, data []byte)
+	remove func(name string)
 	// unfinished counts partial files or uploads that have data in them.
 	unfinished func() int
 }
@@ -252,6 +253,7 @@ func newFolder(t *testing.T) place {
 				t.Fatal(err)
 			}
 		},
+		remove: func(name string) { must(t, os.Remove(filepath.Join(dir, name))) },
 		unfinished: func() int {
 			entries, _ := os.ReadDir(filepath.Join(dir, partial))
 			return len(slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {

@@ -2,8 +2,10 @@ package save
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/hookonce/hookonce/internal/render"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/setting"
+	"github.com/hookonce/hookonce/internal/store/files"
 )
 
 const (
@@ -32,39 +35,20 @@ type nameArtifact struct {
 	Index                int
 }
 
-// A target is an artifact and its place in the destination.
+// A target is an artifact and the name that it asks for.
 type target struct {
 	artifact
-	name string
+	index int
+	name  string
 	// nameFor returns the name once the content type is known, for a job that does not give it.
 	nameFor func(contentType string) (string, error)
 	// mark stands for this artifact of this event. It is stored with the file.
 	mark string
-	// nameHasKey is set if the event's key is part of the name.
-	nameHasKey bool
-}
-
-// mayOwn reports whether the file under t's name can be t's, given the mark that is
-// stored with it. A file has no mark if the storage keeps none, or a copy lost it.
-func (t target) mayOwn(mark string) bool {
-	switch {
-	case t.SHA256 != "":
-		return true // The checksum will tell.
-	case mark != "":
-		return mark == t.mark
-	}
-	return t.nameHasKey
-}
-
-// markOf must never change, or saved files would be fetched again.
-func markOf(e hookonce.Event, art artifact) string {
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", e.Source, e.Key, art.ID)))
 }
 
 // A namer gives each artifact its path below the destination.
 type namer struct {
 	template *render.Template[nameData]
-	usesKey  bool
 }
 
 var (
@@ -90,55 +74,93 @@ func newNamer(text string) (namer, error) {
 	case bareVariable.MatchString(sample):
 		return namer{}, setting.Errorf("name", "%w", errBareVariable)
 	}
-	isKey := func(field []string) bool { return slices.Equal(field, []string{"Key"}) }
-	return namer{template: template, usesKey: slices.ContainsFunc(render.Fields(text), isKey)}, nil
+	return namer{template: template}, nil
 }
 
-// targets gives each artifact a name. No two are the same.
-func (n namer) targets(a *hookonce.Attempt, artifacts []artifact) ([]target, error) {
+// targets gives each artifact a name. No two are the same. Its errors are permanent, unless ctx has ended.
+func (n namer) targets(ctx context.Context, a *hookonce.Attempt, artifacts []artifact) ([]target, error) {
 	data := escapedData(a)
 	var targets []target
 	idOfName := map[string]string{}
+	seen := map[string]int{}
 	for i, art := range artifacts {
-		nameFor := func(contentType string) (string, error) { return n.name(data, art, i, contentType) }
-		name, err := nameFor("")
+		t, err := n.target(ctx, data, art, i)
 		if err != nil {
 			return nil, err
 		}
-		if other, taken := idOfName[name]; taken {
-			return nil, fmt.Errorf("artifacts %q and %q would both be named %q; put {{ .Artifact.Index }} in name",
-				other, art.ID, name)
+		if other, taken := idOfName[t.name]; taken {
+			return nil, hookonce.Permanent(fmt.Errorf(
+				"artifacts %q and %q would both be named %q; put {{ .Artifact.Index }} in name", other, art.ID, t.name))
 		}
-		idOfName[name] = art.ID
-		targets = append(targets, target{
-			artifact:   art,
-			name:       name,
-			nameFor:    nameFor,
-			mark:       markOf(a.Event, art),
-			nameHasKey: n.usesKey && strings.Contains(name, data.Key),
-		})
+		idOfName[t.name] = art.ID
+		// A row is known by its artifact's id, which a provider may give to several files.
+		if seen[art.ID]++; seen[art.ID] > 1 {
+			t.ID = fmt.Sprint(art.ID, "#", seen[art.ID])
+		}
+		t.mark = files.MarkOf(a.Event.Source, a.Event.Key, t.ID)
+		targets = append(targets, t)
 	}
 	return targets, nil
 }
 
+// target returns a target that still lacks its mark.
+func (n namer) target(ctx context.Context, data nameData, art artifact, index int) (t target, err error) {
+	t = target{artifact: art, index: index}
+	t.nameFor = func(contentType string) (string, error) { return n.name(ctx, data, art, index, contentType) }
+	t.name, err = t.nameFor("")
+	return t, err
+}
+
 // name fills in the template. SeenType is the content type that a download has shown, or "".
-func (n namer) name(data nameData, art artifact, index int, seenType string) (string, error) {
+func (n namer) name(ctx context.Context, data nameData, art artifact, index int, seenType string) (string, error) {
 	data.Artifact = nameArtifact{
-		ID:    escape(art.ID),
+		ID:    art.idInName(),
 		Ext:   cmp.Or(extOfType(seenType), art.ext()),
 		Type:  escape(cmp.Or(art.Type, kindOf(cmp.Or(seenType, art.expectedType())))),
 		Stage: escape(art.Stage),
 		Index: index,
 	}
-	name, err := n.template.Render(data)
+	name, err := n.template.RenderContext(ctx, data)
 	if err != nil {
 		return "", err
 	}
 	name = strings.TrimSpace(name) // A YAML block ends in a newline.
 	if !validName(name) {
-		return "", fmt.Errorf("artifact %q would be named %q, but a name %s", art.ID, name, nameRule)
+		return "", hookonce.Permanent(fmt.Errorf("artifact %q would be named %q, but a name %s", art.ID, name, nameRule))
 	}
 	return name, nil
+}
+
+// idInName returns .Artifact.ID. A made file's name keeps its folders, and its extension goes to .Artifact.Ext.
+func (a artifact) idInName() string {
+	if !a.isMade {
+		return escape(a.ID)
+	}
+	stem := a.ID
+	if a.urlExt() != "" {
+		stem = strings.TrimSuffix(stem, path.Ext(stem))
+	}
+	segments := strings.Split(stem, "/")
+	for i, segment := range segments {
+		segments[i] = escape(segment)
+	}
+	return strings.Join(segments, "/")
+}
+
+// withSuffix returns the nth name to try for the file with this mark: name itself, and then
+// name with a suffix before its extension. It must never change, or saved files would not be found.
+func withSuffix(name, mark string, n int) string {
+	if n == 0 {
+		return name
+	}
+	dir, base := path.Split(name)
+	ext := path.Ext(base)
+	if !plainExt.MatchString(extOf(base)) {
+		ext = ""
+	}
+	ending := fmt.Sprintf("-%.3x%s", sha256.Sum256(fmt.Append(nil, mark, n)), ext)
+	stem := strings.TrimSuffix(base, ext)
+	return dir + strings.ToValidUTF8(stem[:min(len(stem), maxSegment-len(ending))], "") + ending
 }
 
 // escapedData returns the envelope, with its key, type and labels made fit for a path.

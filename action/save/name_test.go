@@ -51,14 +51,6 @@ func TestArtifactsWithNoIDOrALongOneAreKeptApart(t *testing.T) {
 	}
 }
 
-func TestAnotherJobsFileIsNotTakenForSaved(t *testing.T) {
-	p := newFolder(t)
-	p.Name = "latest.png"
-	mustDo(t, p.Config, attempt("job_1", serve(t, whole(small[:500])).image("a")))
-	mustDo(t, p.Config, attempt("job_2", serve(t, whole(small)).image("b")))
-	p.mustHold(t, map[string][]byte{"latest.png": small})
-}
-
 func TestExtensionComesFromTheTypeAndThenTheURL(t *testing.T) {
 	server, _, _ := strings.Cut(serve(t, whole(small)).url, "/file")
 	for _, c := range []struct{ contentType, path, want string }{

@@ -8,6 +8,8 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/render"
+	"github.com/hookonce/hookonce/internal/saved"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // Preview implements [render.Previewer]. Its output has what the body says of each
@@ -19,13 +21,13 @@ func (x *action) Preview(a *hookonce.Attempt) (render.Preview, error) {
 	if err != nil {
 		return render.Preview{}, err
 	}
-	targets, err := x.names.targets(a, artifacts)
+	targets, err := x.names.targets(context.Background(), a, artifacts)
 	if err != nil {
 		return render.Preview{}, err
 	}
 
 	var details []render.Detail
-	files := make([]File, len(targets))
+	list := make(saved.List, len(targets))
 	for i, t := range targets {
 		// A made-up host, which could not be fetched from, is just right for a test.
 		if u, err := parseWebURL(t.URL); err != nil || !isMadeUp(u) {
@@ -33,27 +35,27 @@ func (x *action) Preview(a *hookonce.Attempt) (render.Preview, error) {
 				return render.Preview{}, fmt.Errorf("artifact %q: %w", t.ID, err)
 			}
 		}
-		files[i] = x.madeUpFile(t)
-		details = append(details, render.Detail{Name: "from " + t.host(), Value: files[i].Location})
+		list[i] = x.madeUpFile(t)
+		details = append(details, render.Detail{Name: "from " + t.host(), Value: list[i].Location})
 	}
-	summary := fmt.Sprintf("save %d files", len(files))
-	if len(files) == 1 {
-		summary = "save 1 file"
-	}
-	return render.Preview{Summary: summary, Details: details, Output: Output{Files: files}}, nil
+	return render.Preview{Summary: "save " + units.Count(len(list), "file"), Details: details, Output: outputOf(list)}, nil
 }
 
-func (x *action) madeUpFile(t target) File {
-	file := x.describe(t, content{
+func (x *action) madeUpFile(t target) saved.File {
+	var f saved.File
+	f.Artifact = t.ID
+	f.Stage = t.Stage
+	f.Location = x.to.location(t.name)
+	f.Content = t.describe(content{
 		size:       t.SizeBytes,
 		sha256:     cmp.Or(t.SHA256, strings.Repeat("0", 64)),
 		storedType: cmp.Or(t.expectedType(), "application/octet-stream"),
 	})
 	switch {
-	case x.linkLasts > 0:
-		file.URL = joinURL("https://link.invalid", t.name) + "?signature=made-up"
-	case x.publicURL != "":
-		file.URL = joinURL(x.publicURL, t.name)
+	case x.config.Link > 0:
+		f.URL = joinURL("https://link.invalid", t.name) + "?signature=made-up"
+	case x.config.PublicURL != "":
+		f.URL = joinURL(x.config.PublicURL, t.name)
 	}
-	return file
+	return f
 }

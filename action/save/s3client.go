@@ -2,7 +2,6 @@ package save
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -30,7 +29,10 @@ import (
 type s3Client struct {
 	*minio.Core
 	basePath string
-	next     http.RoundTripper
+	// endpoint and pathStyle are the settings in effect, with their defaults.
+	endpoint  string
+	pathStyle bool
+	next      http.RoundTripper
 	// settings says how requests are addressed and signed, for errors.
 	settings string
 }
@@ -52,9 +54,11 @@ func newS3Client(bucket string, c Config) (*s3Client, error) {
 		lookup = minio.BucketLookupDNS
 	}
 	client := &s3Client{
-		basePath: strings.TrimRight(endpoint.Path, "/"),
-		next:     httpclient.StallGuard{Next: httpclient.NewPool(newTransport), Limit: c.Stall},
-		settings: describeSettings(c.Region, lookup),
+		endpoint:  strings.TrimRight(endpoint.String(), "/"),
+		pathStyle: lookup == minio.BucketLookupPath,
+		basePath:  strings.TrimRight(endpoint.Path, "/"),
+		next:      httpclient.StallGuard{Next: httpclient.NewPool(newTransport), Limit: c.Stall},
+		settings:  describeSettings(c.Region, lookup),
 	}
 	client.Core, err = minio.NewCore(endpoint.Host, &minio.Options{
 		Secure:       endpoint.Scheme == "https",
@@ -132,31 +136,6 @@ func (c *s3Client) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = signer.SignV4(*req, keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, scope[1])
 	}
 	return c.next.RoundTrip(req)
-}
-
-// presign returns a URL with which anyone can read an object, for so long.
-func (c *s3Client) presign(ctx context.Context, bucket, key string, lasts time.Duration) (string, error) {
-	link, err := c.PresignedGetObject(ctx, bucket, key, lasts, nil)
-	if err != nil {
-		return "", err
-	}
-	if c.basePath == "" {
-		return link.String(), nil
-	}
-	region, err := c.GetBucketLocation(ctx, bucket)
-	if err != nil {
-		return "", err
-	}
-	keys, err := c.GetCreds()
-	if err != nil {
-		return "", err
-	}
-	link.RawQuery = ""
-	c.addBasePath(link)
-	req := http.Request{Method: http.MethodGet, URL: link}
-	seconds := int64(lasts / time.Second)
-	signed := signer.PreSignV4(req, keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, region, seconds)
-	return signed.URL.String(), nil
 }
 
 func (c *s3Client) addBasePath(u *url.URL) {

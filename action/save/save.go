@@ -1,23 +1,23 @@
 // Package save is the action that stores a job's files in a folder or an
 // S3-compatible bucket. The provider of the event's source says where the files are
-// (see [hookonce.ArtifactLister]), or else [Config.From] does.
+// (see [hookonce.ArtifactLister]), or else [Config.From] does. [NewSaver] stores the
+// files that a step makes itself, in the same way.
 //
-// Each file is streamed, and gets its name only once it is whole, checked and
-// durable. So an attempt needs no memory of the one before: it passes over the
-// files that it finds to be its own.
+// Each file is streamed, and appears under its name only once it is whole, checked and
+// durable. The inbox's store has a row for it, by which it is linked to and removed.
 package save
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/httpclient"
+	"github.com/hookonce/hookonce/internal/saved"
+	"github.com/hookonce/hookonce/internal/store/files"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
 
@@ -42,60 +42,45 @@ type File struct {
 	Type string `json:"type"`
 	// Stage is set if the provider marks the file as a by-product, such as a "poster".
 	Stage string `json:"stage"`
-	// URL is set if [Config.Link] or [Config.PublicURL] is.
+	// URL is set if [Config.Link] or [Config.PublicURL] is. A link is signed anew when the output is read.
 	URL string `json:"url,omitempty"`
 }
 
-// A destination is a folder or a bucket. Names are paths below it, with slashes.
-//
-// Its errors count as an outage, unless it marks them as the fault of one file.
-type destination interface {
-	location(name string) string
-	// find describes the file under t's name. It returns nil if there is none, or if
-	// the file's mark shows that it may not be t's.
-	find(ctx context.Context, t target) (*content, error)
-	// put reads d, and gives it t's name and mark only if it ends with io.EOF. When
-	// put returns nil the file is durable.
-	put(ctx context.Context, t target, d *download) error
-	// tidy removes, as far as it can, what crashed attempts have left behind. It
-	// spoils no work in progress, except on a name that is saved already.
-	tidy(ctx context.Context, name string, saved bool)
-	// link returns a signed URL that opens the file from now on, for so long.
-	link(ctx context.Context, name string, lasts time.Duration) (string, error)
-	open(ctx context.Context, name string) (io.ReadSeekCloser, error)
+func outputOf(list saved.List) Output {
+	output := Output{Files: make([]File, len(list))}
+	for i, f := range list {
+		output.Files[i] = File{
+			ID:          f.Artifact,
+			Location:    f.Location,
+			ContentType: f.ContentType,
+			SizeBytes:   f.Size,
+			SHA256:      f.SHA256,
+			Type:        f.Type,
+			Stage:       f.Stage,
+			URL:         f.URL,
+		}
+	}
+	return output
 }
 
 type action struct {
-	finder    finder
-	names     namer
-	fetcher   fetcher
-	to        destination
-	linkLasts time.Duration
-	publicURL string
+	*saver
+	finder  finder
+	fetcher fetcher
 }
 
 // New returns an action that saves artifacts. It touches neither the disk nor the
 // network. The action has no default timeout: only a transfer that stalls or crawls
 // is cut off.
 func New(c Config) (hookonce.Action, error) {
-	c.MaxSize = cmp.Or(c.MaxSize, defaultMaxSize)
-	c.Stall = cmp.Or(c.Stall, defaultStall)
-
+	c = c.withDefaults()
+	s, errSaver := newSaver(c)
 	finder, errFrom := newFinder(c)
-	names, errName := newNamer(c.Name)
 	fetcher, errHeaders := newFetcher(c, httpclient.PublicOnly)
-	to, errTo := newDestination(c)
-	if err := errors.Join(c.check(), errFrom, errName, errHeaders, errTo); err != nil {
+	if err := errors.Join(errSaver, errFrom, errHeaders); err != nil {
 		return nil, err
 	}
-	return &action{
-		finder:    finder,
-		names:     names,
-		fetcher:   fetcher,
-		to:        to,
-		linkLasts: c.Link,
-		publicURL: c.PublicURL,
-	}, nil
+	return &action{saver: s, finder: finder, fetcher: fetcher}, nil
 }
 
 func (*action) DefaultTimeout() time.Duration { return -1 }
@@ -105,36 +90,38 @@ func (x *action) Do(ctx context.Context, a *hookonce.Attempt) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	targets, err := x.names.targets(a, artifacts)
+	targets, err := x.names.targets(ctx, a, artifacts)
 	if err != nil {
-		return nil, hookonce.Permanent(err)
+		return nil, err
 	}
+	session, err := x.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+
 	// Every file is tried, because the URLs of the others may expire while one keeps failing.
-	files := make([]File, len(targets))
+	var rows []files.File
 	var failures []error
-	for i := range targets {
-		t := &targets[i]
-		saved, err := x.save(ctx, t)
-		x.to.tidy(ctx, t.name, err == nil)
-		if err != nil {
-			failures = append(failures, fmt.Errorf("artifact %q: %w", t.ID, err))
+	for _, t := range targets {
+		row, err := x.download(ctx, session, t)
+		if err == nil {
+			rows = append(rows, row)
+			continue
 		}
-		if ctx.Err() != nil && err != nil {
+		failures = append(failures, fmt.Errorf("artifact %q: %w", t.ID, err))
+		if ctx.Err() != nil {
 			break
 		}
-		files[i] = x.describe(*t, saved)
 	}
 	if len(failures) > 0 {
 		return nil, combineFailures(failures)
 	}
 	// Links are made last, so that no download uses up their time.
-	for i, t := range targets {
-		files[i].URL, err = x.url(ctx, t.name)
-		if err != nil {
-			return nil, storageError(ctx, "making a link to", files[i].Location, err)
-		}
+	list, err := session.rows.Link(ctx, rows)
+	if err != nil {
+		return nil, err
 	}
-	return Output{Files: files}, nil
+	return outputOf(list), nil
 }
 
 // combineFailures returns one error for all the files that failed. It is permanent only if
@@ -152,86 +139,17 @@ func combineFailures(failures []error) error {
 	return hookonce.RetryAfter(fmt.Errorf("%w (and %d more failed)", err, len(failures)-1), wait)
 }
 
-// save makes sure that t's file is in the destination.
-func (x *action) save(ctx context.Context, t *target) (content, error) {
+// download makes sure that t's file is in the destination.
+func (x *action) download(ctx context.Context, s *session, t target) (files.File, error) {
 	if err := x.fetcher.vet(t.artifact); err != nil {
-		return content{}, hookonce.Permanent(err)
+		return files.File{}, hookonce.Permanent(err)
 	}
-	if found, err := x.findSaved(ctx, *t); found != nil || err != nil {
-		return *cmp.Or(found, new(content)), err
+	opener := func(packed packing) func() (*download, error) {
+		return func() (*download, error) { return x.fetcher.download(ctx, t.artifact, packed) }
 	}
-	saved, err := x.transfer(ctx, t, unpackGzip)
+	row, err := s.save(ctx, t, opener(unpackGzip))
 	if errors.Is(err, errChecksumOfPacked) {
-		return x.transfer(ctx, t, keepAsSent)
+		return s.save(ctx, t, opener(keepAsSent))
 	}
-	return saved, err
-}
-
-// findSaved returns t's file if an earlier attempt has saved it, or else nil.
-func (x *action) findSaved(ctx context.Context, t target) (*content, error) {
-	found, err := x.to.find(ctx, t)
-	if err != nil {
-		return nil, storageError(ctx, "looking for", x.to.location(t.name), err)
-	}
-	if found == nil || !t.accepts(*found) {
-		return nil, nil
-	}
-	return found, nil
-}
-
-// transfer downloads t's file into the destination.
-func (x *action) transfer(ctx context.Context, t *target, packed packing) (content, error) {
-	d, err := x.fetcher.download(ctx, t.artifact, packed)
-	if err != nil {
-		return content{}, fmt.Errorf("fetching from %s: %w", t.host(), err)
-	}
-	defer d.Close()
-	if t.ext() == unknownExt {
-		if t.name, err = t.nameFor(d.contentType); err != nil {
-			return content{}, hookonce.Permanent(err)
-		}
-	}
-	err = x.to.put(ctx, *t, d)
-	switch {
-	case d.failure() != nil:
-		return content{}, fmt.Errorf("fetching from %s: %w", t.host(), d.failure())
-	case err != nil:
-		return content{}, storageError(ctx, "writing", x.to.location(t.name), err)
-	}
-	saved := d.meter.content()
-	saved.storedType = d.contentType
-	return saved, nil
-}
-
-func (x *action) describe(t target, saved content) File {
-	contentType := cmp.Or(t.ContentType, saved.storedType, t.contentTypeOf(saved.head))
-	return File{
-		ID:          t.ID,
-		Location:    x.to.location(t.name),
-		ContentType: contentType,
-		SizeBytes:   saved.size,
-		SHA256:      saved.sha256,
-		Type:        cmp.Or(t.Type, kindOf(contentType)),
-		Stage:       t.Stage,
-	}
-}
-
-// url returns the URL of a saved file, or "" if the step gives none.
-func (x *action) url(ctx context.Context, name string) (string, error) {
-	switch {
-	case x.linkLasts > 0:
-		return x.to.link(ctx, name, x.linkLasts)
-	case x.publicURL != "":
-		return joinURL(x.publicURL, name), nil
-	}
-	return "", nil
-}
-
-// storageError wraps an error of the destination. It is one that any job would
-// meet, unless the destination says otherwise or the attempt was cut off.
-func storageError(ctx context.Context, doing, location string, err error) error {
-	if retry.HintOf(err).Blame == retry.Unknown && ctx.Err() == nil {
-		err = retry.Unavailable(err)
-	}
-	return fmt.Errorf("%s %s: %w", doing, location, err)
+	return row, err
 }

@@ -124,6 +124,8 @@ func TestNewReportsEveryMistake(t *testing.T) {
 		{save.Config{To: "files", From: []string{""}}, "from"},
 		{save.Config{To: "files", From: []string{"a.url", "a.#.url"}}, "from"},
 		{save.Config{To: "files", Link: time.Hour}, "link"},
+		{save.Config{To: "s3://media", Link: time.Hour, Keep: time.Minute}, "keep"},
+		{save.Config{To: "s3://media", Link: time.Hour, Overwrite: true}, "overwrite"},
 		{save.Config{To: "s3://media", Link: 7 * 24 * time.Hour}, ""},
 		{save.Config{To: "s3://media", Link: 7*24*time.Hour + time.Second}, "link"},
 		{save.Config{To: "s3://media", Link: time.Millisecond}, "link"},

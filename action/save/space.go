@@ -12,8 +12,9 @@ import (
 
 const (
 	// maxReserve is the space that a folder's disk keeps free, because the store may be on
-	// it too. A disk of under ten times this size keeps a tenth.
-	maxReserve = 1 << 30
+	// it too. A disk of under ten times this size keeps a tenth. It is less than what the
+	// alert on free space asks for, so that the alert comes first.
+	maxReserve = 512 << 20
 	// checkSpaceEvery is how much of a file is written between two checks of the free space.
 	checkSpaceEvery = 1 << 20
 )

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"mime"
+	"net/http"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -26,9 +27,19 @@ const (
 	abortWithin = 3 * time.Second
 )
 
-// upload sends d in one request if it is small, and otherwise in parts. Either
-// way the object appears only with a request that is made after d has ended well.
-func (b *bucket) upload(ctx context.Context, key, mark string, d *download) error {
+// An upload is an object that appears with one more request: its only one if it is
+// small, and otherwise the one that joins its parts.
+type upload struct {
+	*bucket
+	key     string
+	options minio.PutObjectOptions
+	whole   []byte // The content of a small object.
+
+	id    string // Of an upload in parts that is still open.
+	parts []minio.CompletePart
+}
+
+func (b *bucket) stage(ctx context.Context, name, mark string, d *download) (staged, error) {
 	size := int64(partSize)
 	if d.length >= 0 {
 		size = min(size, d.length+1) // With room for one more byte, the first read meets the end.
@@ -36,36 +47,69 @@ func (b *bucket) upload(ctx context.Context, key, mark string, d *download) erro
 	buffer := make([]byte, size)
 	part, last, err := nextPart(d, buffer)
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	// Content-MD5 guards each request, and is the one checksum that all services know.
-	options := minio.PutObjectOptions{DisableContentSha256: true}
-	options.ContentType = headerValue(d.contentType)
-	options.UserMetadata = map[string]string{markKey: mark}
+	u := &upload{bucket: b, key: b.key(name), options: minio.PutObjectOptions{DisableContentSha256: true}}
+	u.options.ContentType = headerValue(d.contentType)
+	u.options.UserMetadata = map[string]string{markKey: mark}
 	if sum := d.checksum(); sum != "" {
-		options.UserMetadata[checksumKey] = sum
+		u.options.UserMetadata[checksumKey] = sum
 	}
 	if last {
-		body := bytes.NewReader(part)
-		_, err := b.s3.PutObject(ctx, b.name, key, body, body.Size(), contentMD5(part), "", options)
-		return err
+		u.whole = part
+		return u, nil
 	}
+	if u.id, err = b.s3.NewMultipartUpload(ctx, b.name, u.key, u.options); err == nil {
+		u.parts, err = b.sendParts(ctx, u.key, u.id, d, buffer)
+	}
+	if err != nil {
+		u.discard()
+		return nil, b.explain(err)
+	}
+	return u, nil
+}
 
-	id, err := b.s3.NewMultipartUpload(ctx, b.name, key, options)
-	if err != nil {
+func (u *upload) publish(ctx context.Context, replace bool) error {
+	isConditional := !replace && !u.refusesConditions.Load()
+	err := u.finish(ctx, isConditional)
+	switch refusal := minio.ToErrorResponse(err); {
+	case isConditional && (refusal.StatusCode == http.StatusPreconditionFailed || refusal.Code == "PreconditionFailed"):
+		return errNameTaken
+	case isConditional && refusal.StatusCode == http.StatusNotImplemented:
+		u.refusesConditions.Store(true) // The look before the download has to do, then.
+		err = u.finish(ctx, false)
+	}
+	return u.explain(err)
+}
+
+func (u *upload) finish(ctx context.Context, onlyIfNew bool) error {
+	var options minio.PutObjectOptions
+	if u.id == "" {
+		options = u.options
+	}
+	if onlyIfNew {
+		options.SetMatchETagExcept("*")
+	}
+	if u.id == "" {
+		body := bytes.NewReader(u.whole)
+		_, err := u.s3.PutObject(ctx, u.name, u.key, body, body.Size(), contentMD5(u.whole), "", options)
 		return err
 	}
-	parts, err := b.sendParts(ctx, key, id, d, buffer)
+	_, err := u.s3.CompleteMultipartUpload(ctx, u.name, u.key, u.id, u.parts, options)
 	if err == nil {
-		_, err = b.s3.CompleteMultipartUpload(ctx, b.name, key, id, parts, minio.PutObjectOptions{})
-	}
-	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortWithin)
-		defer cancel()
-		_ = b.s3.AbortMultipartUpload(ctx, b.name, key, id) // If this fails, a later tidy does it.
+		u.id = ""
 	}
 	return err
+}
+
+func (u *upload) discard() {
+	if u.id != "" {
+		ctx, cancel := context.WithTimeout(context.Background(), abortWithin)
+		defer cancel()
+		_ = u.s3.AbortMultipartUpload(ctx, u.name, u.key, u.id) // If this fails, a later tidy does it.
+	}
 }
 
 // sendParts sends buffer, which is full, and then the rest of d.
@@ -104,17 +148,28 @@ func nextPart(d *download, buffer []byte) (part []byte, last bool, err error) {
 // tidy aborts the unfinished uploads of a name. Two attempts that aborted each
 // other's might never finish, so the young ones are spared until the file is saved.
 func (b *bucket) tidy(ctx context.Context, name string, saved bool) {
+	_ = b.abortUploads(ctx, name, func(upload minio.ObjectMultipartInfo) bool {
+		return saved || !upload.Initiated.IsZero() && time.Since(upload.Initiated) > abandonedAfter
+	})
+}
+
+func (b *bucket) abort(ctx context.Context, name, _ string) error {
+	return b.explain(b.abortUploads(ctx, name, func(minio.ObjectMultipartInfo) bool { return true }))
+}
+
+func (b *bucket) abortUploads(ctx context.Context, name string, isDoomed func(minio.ObjectMultipartInfo) bool) error {
 	key := b.key(name)
 	listed, err := b.s3.ListMultipartUploads(ctx, b.name, key, "", "", "", 1000)
-	if err != nil {
-		return // The keys need not be allowed to list.
+	switch minio.ToErrorResponse(err).StatusCode {
+	case http.StatusForbidden, http.StatusNotFound, http.StatusNotImplemented:
+		return nil // The keys need not be allowed to list uploads.
 	}
 	for _, upload := range listed.Uploads {
-		abandoned := !upload.Initiated.IsZero() && time.Since(upload.Initiated) > abandonedAfter
-		if upload.Key == key && (saved || abandoned) {
-			_ = b.s3.AbortMultipartUpload(ctx, b.name, key, upload.UploadID)
+		if upload.Key == key && isDoomed(upload) {
+			err = errors.Join(err, b.s3.AbortMultipartUpload(ctx, b.name, key, upload.UploadID))
 		}
 	}
+	return err
 }
 
 func contentMD5(p []byte) string {

@@ -27,7 +27,8 @@ func (a *app) erase() *cobra.Command {
 their expectations and job.overdue alerts. Keys and types stay, so a redelivery
 is still a duplicate. Runs that are waiting, running or dead are skipped.
 
-Saved files are not removed: their places are printed. An SQLite store is
+Their saved files are removed too, and their links stop. A file that cannot be
+removed now is listed as pending, and any running server goes on with it. An SQLite store is
 written anew afterwards, and deliveries wait for that. This cannot be undone.`,
 		Example: "  hookonce erase job_1 job_2\n  hookonce erase --label customer=17 --dry-run",
 		RunE:    a.withOperations(c.run),
@@ -46,7 +47,7 @@ func (c *eraseCall) run(cmd *cobra.Command, o api.Operations, keys []string) err
 		if err != nil {
 			return err
 		}
-		if forecast.Events+forecast.Expectations > 0 && !agrees(cmd, eraseSummary("This will erase for good", forecast)) {
+		if forecast.Events+forecast.Expectations > 0 && !agrees(cmd, question(forecast)) {
 			return errors.New("\nnothing was erased; --yes goes on without asking")
 		}
 		request.Selection = forecast.Selection
@@ -74,13 +75,39 @@ func (c *eraseCall) print(w io.Writer, report api.EraseReport) error {
 	} else {
 		t.row(eraseSummary("Erased", report))
 	}
-	if len(report.Files) > 0 {
-		t.row("Saved files are yours to remove:")
+	printErasedFiles(t, report)
+	return t.Flush()
+}
+
+func printErasedFiles(t table, r api.EraseReport) {
+	switch {
+	case r.DryRun:
+	case r.FilesRemoved == 1:
+		t.row("1 file is gone.")
+	case r.FilesRemoved > 1:
+		t.row(units.Count(r.FilesRemoved, "file") + " are gone.")
 	}
-	for _, place := range report.Files {
+	switch {
+	case r.FilesPending == 0:
+	case r.DryRun:
+		t.row("Would remove " + units.Count(r.FilesPending, "file") + ":")
+	default:
+		t.row("The removal of " + units.Count(r.FilesPending, "file") + " is pending, and any running server goes on with it:")
+	}
+	for _, place := range r.Files {
 		t.row(place)
 	}
-	return t.Flush()
+	if r.FilesProblem != "" {
+		t.row("It failed at " + r.FilesProblem)
+	}
+}
+
+func question(forecast api.EraseReport) string {
+	text := eraseSummary("This will erase for good", forecast)
+	if forecast.FilesPending > 0 {
+		text += " It will remove " + units.Count(forecast.FilesPending, "saved file") + "."
+	}
+	return text
 }
 
 func eraseSummary(did string, r api.EraseReport) string {

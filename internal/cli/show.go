@@ -93,9 +93,21 @@ func printEvent(t table, d *api.EventDetail) {
 		t.row("Conflict", fmt.Sprintf("%q at %s; events body --conflict TYPE writes its body",
 			c.Type, localTime(c.ReceivedAt)))
 	}
+	for _, f := range d.Files {
+		t.row("File", describeFile(f))
+	}
 	if len(d.Runs) == 0 {
 		t.row("Runs", "none: no flow took this event")
 	}
+}
+
+// describeFile ends in the link, so that it is easy to copy.
+func describeFile(f api.File) string {
+	about := fmt.Sprintf("%s from %s, %s", f.Type, f.Step, humanize.Bytes(uint64(f.SizeBytes)))
+	if !f.RemovedAt.IsZero() {
+		return about + ", removed at " + localTime(f.RemovedAt)
+	}
+	return about + ": " + cmp.Or(f.URL, f.Location)
 }
 
 func printRun(t table, r api.Run, attempts []api.Attempt) {

@@ -48,6 +48,7 @@ func printStatus(w io.Writer, s api.Status) error {
 	for _, r := range s.Reconcile {
 		t.row("Reconcile", r.Source+": "+lastPass(r))
 	}
+	printDestinations(t, s.Destinations)
 	printSteps(t, s.Steps)
 	return t.Flush()
 }
@@ -85,6 +86,19 @@ func printHoldUps(t table, b api.Backlog) {
 	for _, c := range b.Changes {
 		t.row("Under way", fmt.Sprintf("a %s has changed %s, and has %s left",
 			c.Verb, units.Count(c.Runs, "run"), humanize.Comma(int64(c.Left))))
+	}
+}
+
+func printDestinations(t table, all []api.Destination) {
+	for _, d := range all {
+		text := fmt.Sprintf("%s holds %s in %s", d.Name, humanize.Bytes(uint64(d.Bytes)), units.Count(d.Files, "file"))
+		if d.Removing > 0 {
+			text += "; the removal of " + humanize.Comma(d.Removing) + " is pending"
+		}
+		t.row("Files", text)
+		if d.Problem != "" {
+			t.row("Problem", d.Problem)
+		}
 	}
 }
 

@@ -88,11 +88,14 @@ func (f workFlags) config(console, step string) (c work.Config, err error) {
 	if c.Token == "" || !safetext.IsLine(c.Token) {
 		return c, errors.New("set " + workerTokenVariable + " to one of the step's tokens")
 	}
-	c.Action, err = f.action(c.Token)
+	if c.Action, err = f.action(c.Token, nil); err != nil || f.forward != "" {
+		return c, err
+	}
+	c.SavingAction, err = f.action(c.Token, work.Uploader{})
 	return c, err
 }
 
-func (f workFlags) action(token string) (hookonce.Action, error) {
+func (f workFlags) action(token string, saver hookonce.FileSaver) (hookonce.Action, error) {
 	if f.input != "body" && f.input != "envelope" {
 		return nil, usage("--input must be body or envelope, not %.40q", f.input)
 	}
@@ -106,7 +109,7 @@ func (f workFlags) action(token string) (hookonce.Action, error) {
 	}
 	// The token may have been copied from a variable of another name.
 	env := slices.DeleteFunc(exec.Environ(), func(entry string) bool { return strings.Contains(entry, token) })
-	return exec.New(exec.Config{Command: []string{"/bin/sh", "-c", f.exec}, Envelope: envelope, Env: env})
+	return exec.New(exec.Config{Command: []string{"/bin/sh", "-c", f.exec}, Envelope: envelope, Env: env, Save: saver})
 }
 
 func warnOfWorker(cmd *cobra.Command, c work.Config) {

@@ -52,7 +52,7 @@ type Config struct {
 	Sources         []Source
 	Flows           []hookonce.Flow
 	Folders         []string         // Where save steps write.
-	Links           *save.LinkServer // Nil unless a step links to the files of a folder.
+	Links           *save.LinkServer // Nil unless a step has links that Hookonce serves.
 	Handover        string           // The Unix socket at which listeners pass to a successor, if any.
 	Warnings        []string
 

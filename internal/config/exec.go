@@ -15,7 +15,7 @@ import (
 // commandShell reads a command that is given as a string.
 const commandShell = "/bin/sh"
 
-func readExec(in *section, _ stepContext) builder {
+func readExec(in *section, ctx stepContext) builder {
 	command := in.need("command", "[./work.sh]")
 	c := exec.Config{Envelope: wantsEnvelope(in)}
 	if in.flag == "" {
@@ -32,7 +32,9 @@ func readExec(in *section, _ stepContext) builder {
 		warnOfUnreadTemplate(entry, text)
 		warnOfBareVariable(entry)
 	}
+	newSaver := readOwnFiles(in.get("save"), ctx)
 	return func() (hookonce.Action, error) {
+		c.Save = newSaver()
 		if !command.isSet() {
 			return nil, nil
 		}

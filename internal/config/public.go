@@ -23,7 +23,7 @@ func readURL(v value, advice string) string {
 	})
 }
 
-// linkServer returns the server of folders' links, which the first step to need it makes.
+// linkServer returns the server of links, which the first step to need it makes.
 // A reload keeps the one that is running, and with it the links to folders that no step names any more.
 func (c *Config) linkServer(link value) *save.LinkServer {
 	if c.Links != nil {

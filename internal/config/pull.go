@@ -21,8 +21,10 @@ func readPull(in *section, ctx stepContext) builder {
 	}
 	c.Tokens = append(c.Tokens, readTokenFiles(files)...)
 	hasMistakes := len(in.r.errors) > in.from
+	newSaver := readOwnFiles(in.get("save"), ctx)
 
 	return func() (hookonce.Action, error) {
+		c.Save = newSaver()
 		if hasMistakes {
 			return nil, nil
 		}

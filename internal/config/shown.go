@@ -21,7 +21,7 @@ const hiddenValue = "(not shown)"
 var harmlessSettings = []string{
 	"if", "delay", "timeout", "concurrency", "rate", "retry.first", "retry.max", "retry.for",
 	"save.to", "save.name", "save.from", "save.link", "save.region", "save.path_style",
-	"save.allow_private", "save.allow_empty", "save.max_size", "save.stall",
+	"save.allow_private", "save.allow_empty", "save.max_size", "save.stall", "save.keep", "save.overwrite",
 	"forward.method", "forward.input", "forward.permanent", "exec.input", "context.within",
 	"email.from", "email.to", "email.reply_to", "email.subject", "email.hello",
 }
@@ -49,7 +49,13 @@ func (c *Config) noteSettings(q store.Queue, step value) {
 			lines = append(lines, f.name)
 		default:
 			for _, inner := range setting.fields {
-				lines = append(lines, showSetting(f.name+"."+inner.name, inner.value))
+				if inner.name != "save" {
+					lines = append(lines, showSetting(f.name+"."+inner.name, inner.value))
+					continue
+				}
+				for _, place := range (value{node: inner.value}).shorthand("to").fields {
+					lines = append(lines, f.name+"."+showSetting("save."+place.name, place.value))
+				}
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,21 +29,15 @@ func (o Ops) Erase(ctx context.Context, r api.EraseRequest) (api.EraseReport, er
 	if r.DryRun {
 		return e.forecast(r.List), nil
 	}
-	report, err := o.erase(ctx, e)
-	if err != nil && len(report.Files) > 0 {
-		// The store no longer knows where the files are, so the error has to say it.
-		err = fmt.Errorf("%w; the saved files of what has been erased are: %s", err, strings.Join(report.Files, ", "))
-	}
-	return report, err
+	return o.erase(ctx, e)
 }
 
 // erase carries out an erasure. After an error, the report says what was erased
 // so far. Any later call finishes clearing the store's files.
 func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err error) {
 	report.Files = []string{}
-	defer sortFiles(&report)
 	erase := func(events []store.Ref, jobs []expectations.Job) error {
-		erased, err := upkeep.Erase(ctx, o.store, events, jobs, func(outputs []store.Outputs) { addFiles(&report, outputs) })
+		erased, err := upkeep.Erase(ctx, o.store, events, jobs)
 		report.Events += erased.Events
 		report.Expectations += erased.Expectations
 		report.SkippedRuns += erased.SkippedRuns
@@ -63,6 +56,9 @@ func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err
 		return report, err
 	}
 	if err := erase(e.events[planned:], nil); err != nil {
+		return report, err
+	}
+	if err := o.removeFiles(ctx, e.events, &report); err != nil {
 		return report, err
 	}
 	if err := upkeep.Scrub(ctx, o.store); err != nil {
@@ -85,24 +81,4 @@ func (e *erasure) isMentionedIn(text string) bool {
 	}
 	hasErasedLabel := slices.ContainsFunc(values, func(value string) bool { return value != "" && e.labels[value] })
 	return hasErasedLabel || f.Error != "" || len(f.Match) > 0
-}
-
-// addFiles notes the files in outputs that have the form of a save step's.
-func addFiles(r *api.EraseReport, all []store.Outputs) {
-	for _, outputs := range all {
-		for _, output := range outputs {
-			var saved struct{ Files []struct{ Location string } }
-			_ = json.Unmarshal(output, &saved) // Other steps have other outputs.
-			for _, file := range saved.Files {
-				if file.Location != "" {
-					r.Files = append(r.Files, file.Location)
-				}
-			}
-		}
-	}
-}
-
-func sortFiles(r *api.EraseReport) {
-	slices.Sort(r.Files)
-	r.Files = slices.Compact(r.Files)
 }

@@ -102,7 +102,7 @@ func (e *erasure) forecast(list bool) api.EraseReport {
 	report := e.report
 	report.Events = len(e.events)
 	report.Expectations = len(e.expectations)
-	sortFiles(&report)
+	slices.Sort(report.Files)
 	if list {
 		report.ListedEvents = convertAll(e.events, eventNameOf)
 		report.ListedExpectations = convertAll(e.expectations, jobOf)
@@ -257,8 +257,7 @@ func (e *erasure) addEvents(v store.View, found []views.EventSummary, wanted eve
 	if len(e.events) == first {
 		return nil
 	}
-	outputs, err := views.OutputsOf(v, e.events[first:])
-	addFiles(&e.report, outputs)
+	_, err := countFiles(v, e.events[first:], &e.report)
 	return err
 }
 

@@ -26,17 +26,24 @@ func (o Ops) Event(ctx context.Context, r api.EventRequest) (*api.EventDetail, e
 	if r.Wait != 0 || r.Flow != "" {
 		return o.wait(ctx, r)
 	}
-	return read(ctx, o, func(v store.View) (*api.EventDetail, error) {
+	d, err := read(ctx, o, func(v store.View) (views.EventDetail, error) {
 		id, err := lookUpJob(v, r.Source, r.Key)
 		if err != nil {
-			return nil, err
+			return views.EventDetail{}, err
 		}
-		d, err := views.Detail(v, id)
-		if err != nil {
-			return nil, err
-		}
-		return detailOf(&d), nil
+		return views.Detail(v, id)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return o.signedDetail(ctx, &d), nil
+}
+
+// signedDetail converts an event, and gives its files fresh links.
+func (o Ops) signedDetail(ctx context.Context, d *views.EventDetail) *api.EventDetail {
+	detail := detailOf(d)
+	o.addFiles(ctx, detail, d.Files)
+	return detail
 }
 
 // lookUpJob is like lookUp, but the key may also be the id of an expected job that an event has met.
@@ -88,20 +95,26 @@ func (o Ops) Body(ctx context.Context, r api.BodyRequest) ([]byte, error) {
 
 // Story implements [api.Operations].
 func (o Ops) Story(ctx context.Context, r api.StoryRequest) (api.Story, error) {
-	return read(ctx, o, func(v store.View) (api.Story, error) {
+	var detail views.EventDetail
+	story, err := read(ctx, o, func(v store.View) (api.Story, error) {
 		id, err := lookUpJob(v, r.Source, r.Key)
+		if err == nil {
+			detail, err = views.Detail(v, id)
+		}
 		if err != nil {
 			return api.Story{}, err
 		}
-		return storyOf(v, id)
+		return storyOf(v, detail)
 	})
+	list := o.addFiles(ctx, &story.EventDetail, detail.Files)
+	for i := range story.History {
+		story.History[i].Outputs = list.Refresh(story.History[i].Outputs)
+	}
+	return story, err
 }
 
-func storyOf(v store.View, id int64) (s api.Story, err error) {
-	detail, err := views.Detail(v, id)
-	if err != nil {
-		return s, err
-	}
+func storyOf(v store.View, detail views.EventDetail) (s api.Story, err error) {
+	id := detail.ID
 	stored, hasBody, err := views.Event(v, id)
 	if err != nil {
 		return s, err

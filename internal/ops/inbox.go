@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/waits"
@@ -21,7 +22,7 @@ type Inbox struct {
 
 // ForInbox returns the operations of an inbox on s.
 func ForInbox(s *store.Store, waiters *waits.Waiters, inbox Inbox) Ops {
-	return Ops{store: s, waiters: waiters, inbox: &inbox}
+	return Ops{store: s, files: saved.In(s), waiters: waiters, inbox: &inbox}
 }
 
 // Publish implements [api.Operations].

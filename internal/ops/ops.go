@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/views"
@@ -17,6 +18,7 @@ import (
 // Ops is the operations on one store.
 type Ops struct {
 	store   *store.Store
+	files   *saved.Files
 	waiters *waits.Waiters
 	inbox   *Inbox // It is nil for a command, which has only the store.
 }
@@ -24,7 +26,7 @@ type Ops struct {
 var _ api.Operations = Ops{}
 
 // New returns the operations on s.
-func New(s *store.Store) Ops { return Ops{store: s, waiters: waits.New(s, nil)} }
+func New(s *store.Store) Ops { return Ops{store: s, files: saved.In(s), waiters: waits.New(s, nil)} }
 
 // On returns the operations on a store that a program has opened.
 func On(h *store.Handle) Ops { return New(store.Unwrap(h)) }

@@ -85,6 +85,9 @@ func backlog(v store.View) (b api.Backlog, err error) {
 	if b.Changes, err = changesIn(v, changes.Confirmed); err != nil {
 		return b, err
 	}
+	if b.Destinations, err = destinations(v); err != nil {
+		return b, err
+	}
 	if b.Notes, err = notes(v, published); err != nil {
 		return b, err
 	}

@@ -41,7 +41,7 @@ func (o Ops) wait(ctx context.Context, r api.EventRequest) (*api.EventDetail, er
 	case waited.Event == nil:
 		return nil, notFound("no event has come for %.200q", r.Key)
 	}
-	return detailOf(waited.Event), nil
+	return o.signedDetail(ctx, waited.Event), nil
 }
 
 // checkWait refuses at once what would otherwise be waited for in vain.

@@ -185,6 +185,9 @@ func (c *compiler) function(source parse.Node, name string, args []parse.Node) p
 	case len(args) > f.maxArgs:
 		c.fail(source, fmt.Errorf("%s has too many arguments; put a call inside another in parentheses", name))
 	}
+	if name == "link" {
+		f.call = func(args []value) (any, error) { return link(c.current.data.files, args) }
+	}
 	if replacement, ok := c.dialect.functions[name]; ok {
 		f.call = replacement
 	}

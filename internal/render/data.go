@@ -17,7 +17,9 @@ type Data struct {
 	Body              lazy // The body's JSON, the fields of a form, or null.
 	BodyBase64        lazy // Empty if the body is JSON.
 	Steps             lazy
+	Files             lazy
 
+	files     []hookonce.File
 	inputSize int // Of the body and the outputs, in bytes.
 }
 
@@ -52,8 +54,15 @@ func DataOf(a *hookonce.Attempt) Data {
 		Body:       sync.OnceValue(func() any { return decode(string(event.Fields(e.ContentType, e.Body))) }),
 		BodyBase64: sync.OnceValue(func() any { return base64UnlessJSON(e.Body) }),
 		Steps:      sync.OnceValue(func() any { return objectOf(a.Outputs) }),
+		Files:      sync.OnceValue(func() any { return listOfFiles(a.Files) }),
+		files:      a.Files,
 		inputSize:  inputSize,
 	}
+}
+
+func listOfFiles(files []hookonce.File) any {
+	text, _ := encodeJSON(append([]hookonce.File{}, files...)) // Texts, numbers and times always encode.
+	return decode(text)
 }
 
 func base64UnlessJSON(body []byte) string {

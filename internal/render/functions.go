@@ -31,6 +31,7 @@ var functions = map[string]function{
 	"len":      {1, 1, length},
 	"slice":    {1, 3, slice},
 	"json":     {1, 1, func(args []value) (any, error) { return encodeJSON(args[0].raw) }},
+	"link":     {1, 2, nil}, // It needs the attempt's files, so compile.go supplies it.
 	"printf":   {1, unlimited, printf},
 	"print":    {0, unlimited, printing(fmt.Sprint)},
 	"println":  {0, unlimited, printing(fmt.Sprintln)},

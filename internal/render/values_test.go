@@ -159,7 +159,7 @@ var failureMarker = regexp.MustCompile(`%!|%25!|no value|&lt;nil|<nil>|map\[|Zgo
 
 func TestNoTemplateSendsTheMarkerOfAFailure(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(26, 1))}
-	names := strings.Fields("and or not eq ne lt le gt ge index len slice json printf printf printf print println html js urlquery")
+	names := strings.Fields("and or not eq ne lt le gt ge index len slice json printf printf printf print println html js urlquery link")
 	for name := range functions {
 		if !strings.Contains(strings.Join(names, " "), name) {
 			t.Errorf("%s is not tried", name)

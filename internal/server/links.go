@@ -1,32 +1,9 @@
 package server
 
 import (
-	"context"
-	"crypto/rand"
-	"fmt"
 	"net/http"
 	"time"
-
-	"github.com/hookonce/hookonce/internal/config"
 )
-
-// linkKeySetting names the key that signs links. It is kept in the store, so
-// that a link outlives a restart and works on every node.
-const linkKeySetting = "link_key"
-
-// giveLinksTheirKey makes the key on first use. It does nothing if no step of c links to a folder.
-func (s *Server) giveLinksTheirKey(ctx context.Context, c *config.Config) error {
-	if c.Links == nil {
-		return nil
-	}
-	random := make([]byte, 32)
-	_, _ = rand.Read(random) // It never fails.
-	key, err := s.ops.InitSetting(ctx, linkKeySetting, fmt.Sprintf("%x", random))
-	if err != nil {
-		return fmt.Errorf("reading the key for links from the store: %w", err)
-	}
-	return c.Links.SetKey([]byte(key))
-}
 
 // forSlowReaders lets an answer take any time, so long as its reader does not stand still for writeTimeout.
 func forSlowReaders(next http.Handler) http.Handler {

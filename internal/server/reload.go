@@ -30,10 +30,6 @@ func (s *Server) Reload() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	if err := s.giveLinksTheirKey(ctx, next); err != nil {
-		s.refuseReload(err)
-		return
-	}
 	if err := s.router.reconfigure(s.inbox, next, s.mountsOf(next)); err != nil {
 		s.refuseReload(err)
 		return

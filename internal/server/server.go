@@ -81,9 +81,6 @@ func prepare(ctx context.Context, c *config.Config, opened *hookonce.Store, log 
 	}
 	s.inbox = inbox
 	s.alerts.Store(s.newAlerts(c))
-	if err := s.giveLinksTheirKey(ctx, c); err != nil {
-		return nil, err
-	}
 	return s, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -88,4 +89,25 @@ func fill(t *testing.T, path string) {
 	if !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal(err)
 	}
+}
+
+func TestFileThatDoesNotFitLeavesTheStoreRoom(t *testing.T) {
+	t.Parallel()
+	disk := smallDisk(t)
+	r := newTrial(t, sqliteIn(disk))
+	endless := newBackend(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, err := fmt.Fprint(w, rig.Picture)
+		for chunk := make([]byte, 1<<16); err == nil; {
+			_, err = w.Write(chunk)
+		}
+	})
+	r.site.Write("hookonce.yaml", fmt.Sprintf(
+		"flows: {f: {events: [job.completed], steps: [{save: {to: %q, allow_private: true}, retry: {first: 1ms, max: 1ms}}]}}",
+		filepath.Join(disk, "media")))
+	node := r.site.Serve()
+	node.Deliver("/", rig.CompletedWith("job_1", strings.TrimSuffix(endless, "/"), "a"))
+	for i := range 100 {
+		node.Deliver("/", fmt.Sprintf(`{"event":"job.failed","job_id":"other_%d"}`, i))
+	}
+	node.AwaitLog("kept free for the store")
 }

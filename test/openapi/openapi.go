@@ -121,6 +121,23 @@ func allRoutes(s source) (routes []route) {
 	return routes
 }
 
+// saveFile describes the one route whose body is not JSON.
+func (s *schemas) saveFile() operation {
+	text := &jsonschema.Schema{Type: "string"}
+	return operation{
+		ID: "saveTaskFile",
+		Description: "Saves a file that the holder of a task has made, if the step has save. To send a name again " +
+			"replaces that file. It answers 413 for too large a file or too many, and 422 for one that fails its checks.",
+		Security: []map[string][]string{{"step_token": {}}},
+		Parameters: append(s.parametersOf(route{pattern: "/work/"}),
+			parameter{Name: "name", In: wire.InPath, Required: true, Schema: text},
+			parameter{Name: pull.LeaseHeader, In: "header", Required: true, Schema: text},
+		),
+		RequestBody: &message{Required: true, Content: map[string]content{"application/octet-stream": {Schema: text}}},
+		Responses:   s.responsesOf(route{answer: nothing}),
+	}
+}
+
 // Generate returns the text of docs/openapi.yaml.
 func Generate() ([]byte, error) {
 	source, err := readSource(module+"/api", module+"/action/save", module+"/internal/worker/pull")
@@ -153,6 +170,8 @@ func Generate() ([]byte, error) {
 		}
 		doc.Paths[path][strings.ToLower(method)] = s.operationOf(r)
 	}
+
+	doc.Paths["/work/{flow}/{step}/files/{name}"] = map[string]operation{"put": s.saveFile()}
 
 	text, err := json.Marshal(doc)
 	if err != nil {

@@ -63,6 +63,7 @@ type Detail struct {
 	ContentType string            `json:"content_type"`
 	Headers     map[string]string `json:"headers"`
 	Attempts    []Attempt         `json:"attempts"`
+	Files       []SavedFile       `json:"files"`
 }
 
 // An Attempt is one try at a step.
@@ -77,15 +78,16 @@ type Attempt struct {
 
 // A Status is the answer of "status".
 type Status struct {
-	Events     int64           `json:"events"`
-	Duplicates int64           `json:"duplicates"`
-	Conflicts  int64           `json:"conflicts"`
-	Runs       map[State]int64 `json:"runs"`
-	Nodes      int             `json:"nodes"`
-	Steps      []Step          `json:"steps"`
-	Pauses     []Pause         `json:"pauses"`
-	Reconcile  []Pass          `json:"reconcile"`
-	Secrets    []SecretUse     `json:"secrets"`
+	Events       int64           `json:"events"`
+	Duplicates   int64           `json:"duplicates"`
+	Conflicts    int64           `json:"conflicts"`
+	Runs         map[State]int64 `json:"runs"`
+	Nodes        int             `json:"nodes"`
+	Steps        []Step          `json:"steps"`
+	Pauses       []Pause         `json:"pauses"`
+	Reconcile    []Pass          `json:"reconcile"`
+	Secrets      []SecretUse     `json:"secrets"`
+	Destinations []Destination   `json:"destinations"`
 }
 
 // A Step is the backlog of one step.
@@ -128,11 +130,14 @@ type SecretUse struct {
 	MatchedAt time.Time `json:"matched_at"`
 }
 
-// A SavedFile is one of the files in the output of a save step.
+// A SavedFile is one of the files of an event, or in the output of a save step.
 type SavedFile struct {
-	ID   string `json:"id"`
-	Type string `json:"type"`
-	URL  string `json:"url"`
+	ID        string    `json:"id"`
+	Type      string    `json:"type"`
+	URL       string    `json:"url"`
+	Location  string    `json:"location"`
+	Step      string    `json:"step"`
+	RemovedAt time.Time `json:"removed_at"`
 }
 
 // JSON calls the binary with --json and decodes each line of its output.

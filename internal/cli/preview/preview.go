@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -140,7 +141,7 @@ func (r Request) steps(f hookonce.Flow) (shown []Step) {
 		}
 		task.Step = name
 		configured := f.Steps[slices.Index(flow.Steps, name)]
-		step, result := r.try(configured, plan.New(flow, name, planned), task)
+		step, result := r.try(f, configured, plan.New(flow, name, planned), task)
 		shown = append(shown, step)
 		if step.Err != nil {
 			return shown
@@ -161,7 +162,7 @@ func (r Request) compile(f hookonce.Flow) (routing.Flow, map[store.Queue]plan.St
 	for _, s := range f.Steps {
 		var step plan.Step
 		if s.If != nil {
-			step.If = func(t runs.Task) (bool, error) { return s.If(r.attemptOf(t)) }
+			step.If = func(t runs.Task) (bool, error) { return s.If(r.attemptOf(f, t)) }
 		}
 		flow.Steps = append(flow.Steps, s.Name)
 		planned[store.Queue{Flow: f.Name, Step: s.Name}] = step
@@ -169,7 +170,7 @@ func (r Request) compile(f hookonce.Flow) (routing.Flow, map[store.Queue]plan.St
 	return flow, planned
 }
 
-func (r Request) attemptOf(t runs.Task) *hookonce.Attempt {
+func (r Request) attemptOf(f hookonce.Flow, t runs.Task) *hookonce.Attempt {
 	return &hookonce.Attempt{
 		Event:          r.Event,
 		Flow:           t.Flow,
@@ -177,12 +178,13 @@ func (r Request) attemptOf(t runs.Task) *hookonce.Attempt {
 		Number:         t.Attempts,
 		IdempotencyKey: t.IdempotencyKey(),
 		Outputs:        t.Outputs,
+		Files:          filesOf(f, t),
 		Provider:       r.Provider,
 	}
 }
 
 // try returns what a step would do, and the result that the run would go on with.
-func (r Request) try(s hookonce.Step, p *plan.Plan, t runs.Task) (Step, runs.Result) {
+func (r Request) try(f hookonce.Flow, s hookonce.Step, p *plan.Plan, t runs.Task) (Step, runs.Result) {
 	step := Step{Name: s.Name, Delay: s.Delay}
 	result, isWanted := p.Precheck(t)
 	if result.Outcome == runs.AttemptDead {
@@ -195,9 +197,9 @@ func (r Request) try(s hookonce.Step, p *plan.Plan, t runs.Task) (Step, runs.Res
 		return step, result
 	}
 	if action, ok := s.Action.(render.Previewer); ok {
-		preview, err := action.Preview(r.attemptOf(t))
+		preview, err := action.Preview(r.attemptOf(f, t))
 		if err == nil && preview.Output != nil {
-			step.Output, err = plan.EncodeOutput(preview.Output)
+			step.Output, err = plan.EncodeOutputWithin(preview.Output, math.MaxInt) // A list of files has no limit.
 		}
 		if err != nil {
 			step.Err = err

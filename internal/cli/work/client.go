@@ -145,21 +145,34 @@ func (c *client) post(ctx context.Context, verb string, request any, wait time.D
 	silence := time.AfterFunc(wait+answerWithin, func() { cancel(errSilent) })
 	defer silence.Stop()
 
-	req, err := http.NewRequestWithContext(exchange, http.MethodPost, c.routes+verb, &body)
+	req, err := c.newRequest(exchange, http.MethodPost, verb, &body)
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Authorization", "Bearer "+c.token)
 	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("User-Agent", "Hookonce")
 	reply, err := c.transport.RoundTrip(req) // It follows no redirect, which might take the token elsewhere.
 	stopWatching()
 	if err != nil {
 		return nil, err
 	}
-	defer reply.Body.Close()
+	return readAnswer(reply, silence, want)
+}
 
-	answer, err := io.ReadAll(io.LimitReader(progressReader{Reader: reply.Body, silence: silence}, maxAnswer))
+func (c *client) newRequest(ctx context.Context, method, route string, body io.Reader) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.routes+route, body)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Authorization", "Bearer "+c.token)
+	req.Header.Set("User-Agent", "Hookonce")
+	return req, nil
+}
+
+// readAnswer returns the body of a reply that has the wanted status, or else a [refusal].
+func readAnswer(reply *http.Response, silence *time.Timer, want int) ([]byte, error) {
+	defer reply.Body.Close()
+	body := progressReader{Reader: reply.Body, silence: silence, within: answerWithin}
+	answer, err := io.ReadAll(io.LimitReader(body, maxAnswer))
 	switch {
 	case err != nil:
 		return nil, err
@@ -180,9 +193,10 @@ const maxAnswer = 1 << 30
 type progressReader struct {
 	io.Reader
 	silence *time.Timer
+	within  time.Duration
 }
 
 func (r progressReader) Read(p []byte) (int, error) {
-	r.silence.Reset(answerWithin)
+	r.silence.Reset(r.within)
 	return r.Reader.Read(p)
 }

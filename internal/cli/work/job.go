@@ -22,6 +22,8 @@ type job struct {
 	pull.Task
 	stop  context.CancelCauseFunc
 	ended chan struct{}
+	// sentFiles is set once the action has sent a file, which belongs to this lease alone.
+	sentFiles bool
 }
 
 // A lostLease is why a job was stopped, or its result was not taken.
@@ -73,6 +75,7 @@ func (w *worker) attemptOf(task pull.Task) (*hookonce.Attempt, error) {
 		Headers    map[string]string          `json:"headers"`
 		ReceivedAt time.Time                  `json:"received_at"`
 		Steps      map[string]json.RawMessage `json:"steps"`
+		Files      []hookonce.File            `json:"files"`
 	}
 	err := json.Unmarshal(task.Envelope, &e)
 	return &hookonce.Attempt{
@@ -91,6 +94,7 @@ func (w *worker) attemptOf(task pull.Task) (*hookonce.Attempt, error) {
 		Number:         task.Attempt,
 		IdempotencyKey: task.IdempotencyKey,
 		Outputs:        e.Steps,
+		Files:          e.Files,
 	}, err
 }
 
@@ -104,7 +108,11 @@ func (w *worker) do(ctx context.Context, j *job, a *hookonce.Attempt) (json.RawM
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %v", limit))
 		defer cancel()
 	}
-	output, err := w.Action.Do(ctx, a)
+	action := w.Action
+	if j.SavesFiles && w.SavingAction != nil {
+		action = w.SavingAction
+	}
+	output, err := action.Do(context.WithValue(ctx, taskKey{}, taskInHand{worker: w, job: j}), a)
 	if err == nil {
 		return plan.EncodeOutput(output)
 	}
@@ -141,7 +149,9 @@ func (w *worker) conclude(ctx context.Context, j *job, output json.RawMessage, f
 		if err == nil {
 			return "done"
 		}
-		w.hand.remember(finished{idempotencyKey: j.IdempotencyKey, output: output})
+		if !j.sentFiles {
+			w.hand.remember(finished{idempotencyKey: j.IdempotencyKey, output: output})
+		}
 		return "finished, but not recorded: " + describeLoss(err)
 	}
 	if lost, ok := errors.AsType[lostLease](context.Cause(ctx)); ok {
@@ -168,10 +178,15 @@ func describeLoss(err error) string {
 	return err.Error()
 }
 
-// insist makes a request until the server takes it or refuses it for good, or ctx ends.
+// insist sends a renewal or a result with [worker.persist].
 func (w *worker) insist(ctx context.Context, verb string, request any) error {
+	return w.persist(ctx, func() error { return w.client.tell(ctx, verb, request) })
+}
+
+// persist makes a request until the server takes it or refuses it for good, or ctx ends.
+func (w *worker) persist(ctx context.Context, request func() error) error {
 	for ctx.Err() == nil {
-		err := w.client.tell(ctx, verb, request)
+		err := request()
 		if err == nil || isFinal(err) {
 			w.reached()
 			return err

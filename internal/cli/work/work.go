@@ -36,12 +36,14 @@ var (
 
 // Config describes a worker.
 type Config struct {
-	Console     *url.URL
-	Step        store.Queue
-	Token       string
-	Name        string
-	Action      hookonce.Action
-	Concurrency int
+	Console *url.URL
+	Step    store.Queue
+	Token   string
+	Name    string
+	Action  hookonce.Action
+	// SavingAction, if set, stands in for Action where the step saves files. Its saver is an [Uploader].
+	SavingAction hookonce.Action
+	Concurrency  int
 	// Tasks gets a line for each task, and Notices all else.
 	Tasks, Notices io.Writer
 }

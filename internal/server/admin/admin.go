@@ -74,16 +74,17 @@ func New(ctx context.Context, c Config) (http.Handler, error) {
 	forAdmins, forApps := server.handlers()
 	mux.Handle("/api/", g.admitApps(forApps, g.protect(forAdmins, askForToken)))
 	mux.Handle("/", g.protect(console.New(c.Operations, c.Local), g.refusePage))
-	if c.Work != nil {
-		mux.Handle("/api/v1/work/", c.Work)
-		mux.Handle("POST /api/v1/work/{flow}/{step}/claim", server.limitClaims(c.Work))
-	}
 	if c.Public {
 		mux.Handle("GET /metrics", g.protect(c.Metrics, askForToken))
 	}
 
-	handler := http.MaxBytesHandler(mux, maxRequestBody)
-	handler = http.NewCrossOriginProtection().Handler(handler)
+	all := http.NewServeMux()
+	all.Handle("/", http.MaxBytesHandler(mux, maxRequestBody))
+	if c.Work != nil { // These limit their own bodies, which may be files.
+		all.Handle("/api/v1/work/", c.Work)
+		all.Handle("POST /api/v1/work/{flow}/{step}/claim", server.limitClaims(c.Work))
+	}
+	handler := http.NewCrossOriginProtection().Handler(all)
 	if c.Public {
 		handler = throttleWrongTokens(handler)
 	}

@@ -51,8 +51,8 @@ func (c console) event(w http.ResponseWriter, r *http.Request) (*view, error) {
 		return nil, nil
 	}
 	local := c.local()
-	data := eventPage{Story: story, List: "events", Timeline: timelineOf(story, local)}
-	data.Files = latestFiles(data.Timeline)
+	data := eventPage{Story: story, List: "events", Files: filesOf(story.EventDetail)}
+	data.Timeline = timelineOf(story, data.Files)
 	data.CanAsk = local.Providers[story.Source] != nil
 	if from := Page(r.FormValue("from")); strings.HasPrefix(from, "events?") {
 		data.List = from

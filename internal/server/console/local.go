@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
 )
@@ -12,13 +13,8 @@ import (
 type Local struct {
 	// Settings holds each step's settings, a line each, without secrets.
 	Settings map[store.Queue][]string
-	// Savers holds the actions of the steps that save files.
-	Savers map[store.Queue]Saver
+	// OpenFile opens the saved file that an event has at a location.
+	OpenFile func(ctx context.Context, event api.EventName, location string) (io.ReadSeekCloser, error)
 	// Providers holds, by source, the providers that can be asked for a job.
 	Providers map[string]*reconcile.Reconciler
-}
-
-// A Saver is an action that can open the files which it has saved, and no others.
-type Saver interface {
-	OpenFile(ctx context.Context, location string) (io.ReadSeekCloser, error)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops/words"
-	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -65,7 +64,7 @@ func passesOf(s api.Story, run api.Run) []pass {
 }
 
 // entries returns what happened in a pass, oldest first.
-func (p pass) entries(local Local) []timelineEntry {
+func (p pass) entries(files []savedFile) []timelineEntry {
 	var entries []timelineEntry
 	for _, c := range p.changes {
 		entries = append(entries, changeEntry(c))
@@ -89,7 +88,7 @@ func (p pass) entries(local Local) []timelineEntry {
 			}
 			entries = slices.Insert(entries, i, p.entryWithoutAttempt(step, entries, i))
 		}
-		p.showOutput(&entries[i], output, local)
+		p.showOutput(&entries[i], output, files)
 	}
 	if p.endedBy == "" {
 		entries = append(entries, p.ending()...)
@@ -179,17 +178,12 @@ func (p pass) entryWithoutAttempt(step string, entries []timelineEntry, i int) t
 }
 
 // showOutput shows the output of a step that saves as its files, and any other as it is.
-func (p pass) showOutput(entry *timelineEntry, output []byte, local Local) {
+func (p pass) showOutput(entry *timelineEntry, output []byte, files []savedFile) {
 	names := []string{
 		"source", p.event.Source, "key", p.event.Key, "flow", p.run.Flow, "step", entry.step, "before", p.endedBy,
 	}
-	if local.Savers[store.Queue{Flow: p.run.Flow, Step: entry.step}] != nil {
-		for _, f := range filesIn(output) {
-			address := link("file", append(slices.Clip(names), "sha256", f.SHA256)...)
-			entry.Files = append(entry.Files, savedFile{File: f, Link: address})
-		}
-	}
-	if entry.Files == nil && string(output) != "null" {
+	entry.Files = filesIn(output, entry.step, files)
+	if len(entry.Files) == 0 && string(output) != "null" {
 		entry.Output = output
 		entry.OutputLink = link("output", names...)
 	}

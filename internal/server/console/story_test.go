@@ -2,16 +2,18 @@ package console_test
 
 import (
 	"context"
-	"io"
-	"io/fs"
+	"errors"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/save"
 	"github.com/hookonce/hookonce/api"
-	"github.com/hookonce/hookonce/internal/server/console"
+	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/store/upkeep"
@@ -71,38 +73,33 @@ func TestAdviceFitsTheEvent(t *testing.T) {
 	s.open("event?key=job_2").says("without a body none can", "Only the key was imported").lacks("replay it")
 }
 
-// A shelf is a saver that has one file.
-type shelf struct{ io.ReadSeeker }
-
-func (shelf) Close() error { return nil }
-
-func (shelf) OpenFile(_ context.Context, location string) (io.ReadSeekCloser, error) {
-	if location != "/media/page.html" {
-		return nil, fs.ErrNotExist
-	}
-	return shelf{strings.NewReader("<script>")}, nil
-}
-
-func TestOnlyASaveStepHasFilesAndNoneIsServedAsAPage(t *testing.T) {
+func TestOnlySavedFilesAreServedAndNoneAsAPage(t *testing.T) {
 	t.Parallel()
-	reply := func(string) (any, error) {
-		return save.Output{Files: []save.File{
-			{Location: "/media/page.html", ContentType: "text/html", SHA256: "aa", SizeBytes: 8},
-			{Location: "/media/gone.png", ContentType: "image/png", SHA256: "bb"},
-		}}, nil
+	dir := t.TempDir()
+	saver, err := save.NewSaver(save.Config{To: dir})
+	if err != nil {
+		t.Fatal(err)
 	}
-	s := newSite(t, flow("deliver", step("files", reply), step("backend", reply)))
-	s.local.Savers = map[store.Queue]console.Saver{{Flow: "deliver", Step: "files"}: shelf{}}
+	draw := hookonce.ActionFunc(func(ctx context.Context, a *hookonce.Attempt) (any, error) {
+		return nil, errors.Join(
+			saver.SaveFile(ctx, a, "page.html", strings.NewReader("<script>"), -1),
+			saver.SaveFile(ctx, a, "gone.png", strings.NewReader("\x89PNG\r\n\x1a\n"), -1),
+		)
+	})
+	claim := func(string) (any, error) { return save.Output{Files: []save.File{{Location: "/etc/hostname"}}}, nil }
+	s := newSite(t, flow("deliver", hookonce.Step{Name: "draw", Action: draw}, step("backend", claim)))
+	s.local.OpenFile = ops.On(s.store).OpenFile
 	s.complete("job_1")
-	p := s.open("event?key=job_1").until("backend is done").says("files is done", "page.html text/html, 8 B", "backend is done", `"files": [`)
+	p := s.open("event?key=job_1").until("backend is done").says("page.html text/html", "8 B, from draw", `"files": [`)
+	s.open("./").says("Saved files", dir, "16 B in 2 files")
 
-	const file = "file?key=job_1&flow=deliver&sha256=aa&step="
-	served := s.open(file + "files").is(http.StatusOK).Header()
+	served := p.follow("page.html").is(http.StatusOK).Header()
 	if served.Get("Content-Type") != "application/octet-stream" || !strings.HasPrefix(served.Get("Content-Security-Policy"), "sandbox;") {
 		t.Errorf("the headers are %q", served)
 	}
-	s.open(file + "backend").is(http.StatusNotFound)
-	p.follow("gone.png").is(http.StatusNotFound).says("/media/gone.png has been removed")
+	s.open("file?key=job_1&step=backend").is(http.StatusNotFound)
+	s.must(os.Remove(filepath.Join(dir, "job_1", "gone.png")))
+	p.follow("gone.png").is(http.StatusNotFound).says("gone.png has been removed")
 }
 
 func TestWhatIsCutLeadsToTheWhole(t *testing.T) {

@@ -48,7 +48,7 @@ var arrivals = map[api.Origin]timelineEntry{
 }
 
 // timelineOf returns all that has happened to a job, oldest first.
-func timelineOf(s api.Story, local Local) []timelineEntry {
+func timelineOf(s api.Story, files []savedFile) []timelineEntry {
 	arrival := arrivals[s.Origin]
 	arrival.At = s.ReceivedAt
 	arrival.Kind = "arrival"
@@ -56,7 +56,7 @@ func timelineOf(s api.Story, local Local) []timelineEntry {
 	later := repeatEntries(s)
 	for _, run := range s.Runs {
 		for _, p := range passesOf(s, run) {
-			later = append(later, p.entries(local)...)
+			later = append(later, p.entries(files)...)
 		}
 	}
 	var earlier []timelineEntry

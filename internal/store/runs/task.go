@@ -36,6 +36,8 @@ type Task struct {
 	Size   int64 // Of the body and the outputs, in bytes.
 	Event  store.Event
 	routing.Place
+	// HasFiles says whether the event had the row of any file when the task was read.
+	HasFiles bool
 
 	// The idempotency key is made of these names, where a rename has left them different from the present ones.
 	keySource string
@@ -95,7 +97,7 @@ const (
 // NULL unless the condition is true.
 func contentColumns(condition string) string {
 	return `coalesce(e.source, ''), e.source, e.key, e.type, e.origin, e.labels, e.received_at,
-		b.content_type, b.headers, ` + contentSize + `,
+		b.content_type, b.headers, EXISTS (SELECT 1 FROM files f WHERE f.event_id = r.event_id), ` + contentSize + `,
 		CASE WHEN ` + condition + ` THEN r.outputs END, CASE WHEN ` + condition + ` THEN b.body END`
 }
 
@@ -106,19 +108,21 @@ type content struct {
 	receivedAt                                   time.Time
 	contentType, headers, outputs                sql.NullString
 	size                                         sql.NullInt64
+	hasFiles                                     bool
 	body                                         []byte
 }
 
 func (c *content) fields() []any {
 	return []any{
 		store.SourceInto(&c.source), &c.storedSource, &c.key, &c.eventType, &c.origin, &c.labels,
-		store.Time(&c.receivedAt), &c.contentType, &c.headers, &c.size, &c.outputs, &c.body,
+		store.Time(&c.receivedAt), &c.contentType, &c.headers, &c.hasFiles, &c.size, &c.outputs, &c.body,
 	}
 }
 
 // fill gives t as much of the content as was read. It returns an error unless that was all of it.
 func (c *content) fill(t *Task) error {
 	t.Size = c.size.Int64
+	t.HasFiles = c.hasFiles
 	t.keySource = c.storedSource.String
 	t.Event = store.Event{
 		Source:      c.source,

@@ -4,12 +4,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce"
+	saveaction "github.com/hookonce/hookonce/action/save"
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
 	"github.com/hookonce/hookonce/internal/store/events"
@@ -38,6 +42,7 @@ func (n *node) erase(f api.Filter) api.EraseReport {
 	report, err := n.ops().Erase(n.t.Context(), api.EraseRequest{Filter: f, Yes: true, Selection: forecast.Selection})
 	n.check(err)
 	forecast.DryRun, forecast.Selection = false, ""
+	forecast.FilesRemoved, forecast.FilesPending, forecast.Files = forecast.FilesRemoved+forecast.FilesPending, 0, []string{}
 	equal(n.t, "the report against the forecast", report, forecast)
 	return report
 }
@@ -101,7 +106,17 @@ func (n *node) makeOverdue(id string) {
 	equal(n.t, "the jobs that became overdue", len(marked), 1)
 }
 
-func savedAt(place string) string { return fmt.Sprintf(`{"files": [{"location": %q}]}`, place) }
+// saveFile has the run at the step save make a file in dir, and go on to the next step.
+func (n *node) saveFile(dir, name string) {
+	n.t.Helper()
+	task := n.claimOnly(save)
+	saver, err := saveaction.NewSaver(saveaction.Config{To: dir})
+	n.check(err)
+	ctx := saved.WithAttempt(n.t.Context(), saved.In(n.Store).For(task))
+	attempt := &hookonce.Attempt{Event: hookonce.Event{Source: task.Event.Source, Key: task.Event.Key}}
+	n.check(saver.SaveFile(ctx, attempt, name, strings.NewReader("hello"), -1))
+	n.finish(advanced(task, strconv.Quote(name), tell.Step))
+}
 
 func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 	n.expectFor("late", private)
@@ -113,10 +128,11 @@ func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 	n.accept(conflict)
 
 	// The first run saves a file, dies, is replayed, saves another and fails. The second is counted for a replay.
-	n.finish(advanced(n.claimOnly(save), savedAt("/first/"+private), tell.Step))
+	dir := t.TempDir()
+	n.saveFile(dir, "first/"+private)
 	n.finish(ended(n.claimOnly(tell), runs.AttemptDead, "no mailbox "+private))
 	n.replayIn(byCustomer, "late", private, true)
-	n.finish(advanced(n.claimOnly(save), savedAt("/second/"+private), tell.Step))
+	n.saveFile(dir, "second/"+private)
 	n.finish(ended(n.claimOnly(tell), runs.AttemptFailed, "no mailbox "+private))
 	n.replayIn(byCustomer, "held", private, false)
 	_, err := n.ops().CountChange(t.Context(), api.CountRequest{Verb: api.Retry, Filter: api.Filter{Error: private}})
@@ -127,12 +143,12 @@ func eraseLeavesNothingInAnyTable(t *testing.T, n *node) {
 	are(t, "what holds the address at first", n.columnsHolding(private),
 		"events.labels", "bodies.headers", "bodies.body", "labels.value", "conflicts.body", "runs.outputs", "runs.grp",
 		"attempts.error", "turns.grp", "changes.request", "change_runs.grp", "run_history.outputs",
-		"expectations.labels", "expectations.context", "expectation_labels.value")
+		"expectations.labels", "expectations.context", "expectation_labels.value", "files.details")
 	bobs := n.columnsHolding("bob")
 
 	report := n.erase(api.Filter{Labels: map[string]string{"customer": private}})
 	equal(t, "the report", report, api.EraseReport{
-		Events: 3, Expectations: 2, SkippedRuns: 2, Files: []string{"/first/" + private, "/second/" + private},
+		Events: 3, Expectations: 2, SkippedRuns: 2, FilesRemoved: 2, Files: []string{},
 	})
 	are(t, "what still holds the address", n.columnsHolding(private))
 	are(t, "what holds the other customer", n.columnsHolding("bob"), bobs...)
@@ -190,7 +206,7 @@ func lateResultOfAnErasedRunLeavesNoError(t *testing.T, n *node) {
 
 	for _, task := range tasks {
 		equal(t, "the lease held", n.finish(ended(task, runs.AttemptFailed, "no mailbox "+private)), false)
-		n.finish(advanced(task, savedAt(private), tell.Step))
+		n.finish(advanced(task, strconv.Quote(private), tell.Step))
 	}
 	are(t, "what holds the address", n.columnsHolding(private))
 }

@@ -75,7 +75,7 @@ func listOfLostEventsChangesNoOther(t *testing.T, n *node) {
 	run.ID = runs.ID{Event: refs[0].ID, Flow: save.Flow}
 	err = changes.AddRuns(t.Context(), n.Store, change, []changes.CountedRun{run}, nil)
 	equal(t, "counting is refused", errors.Is(err, events.ErrLost), true)
-	_, err = upkeep.Erase(t.Context(), n.Store, refs, nil, func([]store.Outputs) {})
+	_, err = upkeep.Erase(t.Context(), n.Store, refs, nil)
 	equal(t, "erasing is refused", errors.Is(err, events.ErrLost), true)
 	are(t, "runs of the other", n.runs("other"), "deliver/save waiting")
 }

@@ -2,7 +2,6 @@ package upkeep
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
 	"time"
@@ -11,9 +10,9 @@ import (
 	"github.com/hookonce/hookonce/internal/store/changes"
 	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/files"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
-	"github.com/hookonce/hookonce/internal/store/views"
 )
 
 // erasePage keeps each transaction short, so that deliveries wait little.
@@ -31,13 +30,11 @@ var errRunsActive = errors.New("its runs keep being started again")
 
 // Erase removes everything that events hold, except their keys, types and times. It also removes
 // their expectations, and those of jobs. It first skips their runs that are waiting, running
-// or dead. Removed is called with the outputs that each commit has removed. After an error,
+// or dead. The removal of their saved files becomes due. After an error,
 // the result says how far it got.
 //
 // The bytes may stay in the database's files until [Scrub].
-func Erase(
-	ctx context.Context, s *store.Store, refs []store.Ref, jobs []expectations.Job, removed func([]store.Outputs),
-) (Erased, error) {
+func Erase(ctx context.Context, s *store.Store, refs []store.Ref, jobs []expectations.Job) (Erased, error) {
 	var total Erased
 	if err := skipActiveRuns(ctx, s, refs, &total); err != nil {
 		return total, err
@@ -62,7 +59,6 @@ func Erase(
 		}
 		total.Events += len(page.events)
 		total.Expectations += page.expectations
-		removed(page.outputs)
 		store.Yield(ctx, start)
 	}
 	return total, nil
@@ -125,7 +121,6 @@ type erasure struct {
 	jobs   []expectations.Job
 
 	expectations int
-	outputs      []store.Outputs
 }
 
 func (e *erasure) apply(t *store.Txn) error {
@@ -135,7 +130,7 @@ func (e *erasure) apply(t *store.Txn) error {
 	if err := e.removeExpectations(t); err != nil {
 		return err
 	}
-	if err := t.SetSetting(scrubDue, rand.Text()); err != nil || len(e.events) == 0 {
+	if err := MarkScrubDue(t); err != nil || len(e.events) == 0 {
 		return err
 	}
 
@@ -151,7 +146,7 @@ func (e *erasure) apply(t *store.Txn) error {
 	if len(active) > 0 {
 		return errRunsActive
 	}
-	if e.outputs, err = views.OutputsOf(t.View, e.events); err != nil {
+	if err := files.Erase(t, ids); err != nil {
 		return err
 	}
 	if err := runs.Erase(t, ids); err != nil {

@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"crypto/rand"
 
 	"github.com/hookonce/hookonce/internal/store"
 )
@@ -13,6 +14,9 @@ type Scrubber interface {
 
 // scrubDue names a setting that every erasure changes. It stays if a scrub fails, so that the next call tries again.
 const scrubDue = "scrub_due"
+
+// MarkScrubDue records that a commit deletes something whose bytes must leave the database's files.
+func MarkScrubDue(t *store.Txn) error { return t.SetSetting(scrubDue, rand.Text()) }
 
 // Scrub clears the database's files of what has been erased, if anything has been and the database can.
 func Scrub(ctx context.Context, s *store.Store) error {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/files"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
 )
@@ -27,6 +27,7 @@ type EventDetail struct {
 	Attempts    []AttemptSummary
 	// Expectation is that of the event's job, if it has one.
 	Expectation *expectations.Expectation
+	Files       files.Listing
 }
 
 // An AttemptSummary is one try of one step.
@@ -81,6 +82,9 @@ func Detail(v store.View, id int64) (EventDetail, error) {
 		return d, err
 	}
 	if d.Expectation, err = expectations.OfEvent(v, store.Name{Source: d.Source, Key: d.Key}); err != nil {
+		return d, err
+	}
+	if d.Files, err = files.List(v, id); err != nil {
 		return d, err
 	}
 	d.Attempts, err = readAttempts(v, id)
@@ -168,12 +172,4 @@ func ConflictBody(v store.View, id int64, eventType string) (body []byte, found 
 // ConflictsWithBodies returns the types of an event's conflicts whose bodies retention has left.
 func ConflictsWithBodies(v store.View, event int64) ([]string, error) {
 	return store.SelectColumn[string](v, `SELECT type FROM conflicts WHERE event_id = ? AND body IS NOT NULL`, event)
-}
-
-// OutputsOf returns the outputs of the events' runs, including those that replays have replaced.
-func OutputsOf(v store.View, refs []store.Ref) ([]store.Outputs, error) {
-	in, args := store.InList(events.IDsOf(refs))
-	return store.Select(v, `SELECT outputs FROM runs WHERE event_id `+in+`
-		UNION ALL SELECT outputs FROM run_history WHERE event_id `+in, slices.Concat(args, args),
-		func(o *store.Outputs) []any { return []any{store.JSON(o)} })
 }

@@ -8,6 +8,7 @@ package plan
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,7 +33,13 @@ type Step struct {
 	// Admits is set only for a pulled step, and reports whether a worker's token opens it.
 	// Do is then never called, and Concurrency is the limit for all nodes together.
 	Admits func(token string) bool
+	// BeforeDone, if set, is called before a worker's task is recorded as done.
+	BeforeDone func(context.Context, runs.Task) error
 }
+
+// ErrFilesUnread is wrapped by the error of a step or a condition that was not called, as it
+// could not be given the event's files. Unlike other errors of a condition, it is retried.
+var ErrFilesUnread = errors.New("the event's files cannot be read")
 
 // IsPulled reports whether the step is left to workers outside the node.
 func (s Step) IsPulled() bool { return s.Admits != nil }
@@ -78,6 +85,8 @@ func (p *Plan) Precheck(t runs.Task) (r runs.Result, try bool) {
 	}
 	wanted, err := p.isWanted(t)
 	switch {
+	case errors.Is(err, ErrFilesUnread):
+		return p.Failed(t, err, 0), false
 	case err != nil:
 		return Dead(t, err), false
 	case !wanted:

@@ -62,14 +62,12 @@ func (d *Dispatcher) Done(ctx context.Context, id LeaseID, output json.RawMessag
 }
 
 func (d *Dispatcher) recordDone(ctx context.Context, id LeaseID, output json.RawMessage) error {
-	t, err := d.checkLease(ctx, id)
+	t, err := d.loadTask(ctx, id) // The result needs the earlier outputs, and the next steps' conditions need the event.
+	if err == nil && t.plan.BeforeDone != nil {
+		err = t.plan.BeforeDone(ctx, t.Task)
+	}
 	if err != nil {
 		return err
-	}
-	if !t.Loaded { // The result needs the earlier outputs, and the next steps' conditions need the event.
-		if err := runs.Load(ctx, d.node.Store, &t.Task); err != nil {
-			return err
-		}
 	}
 	return t.record(ctx, t.plan.Done(t.Task, output, t.HeldFor()))
 }
@@ -81,6 +79,15 @@ func (d *Dispatcher) Fail(ctx context.Context, id LeaseID, cause error) error {
 		return err
 	}
 	return t.fail(ctx, cause)
+}
+
+// loadTask is [Dispatcher.checkLease] for a caller that needs the task's event and outputs.
+func (d *Dispatcher) loadTask(ctx context.Context, id LeaseID) (*remoteTask, error) {
+	t, err := d.checkLease(ctx, id)
+	if err == nil && !t.Loaded {
+		err = runs.Load(ctx, d.node.Store, &t.Task)
+	}
+	return t, err
 }
 
 // checkLease returns the task of a lease, or [ErrLeaseLost]. A task that is past its

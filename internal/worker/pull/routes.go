@@ -2,6 +2,7 @@ package pull
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,7 +30,9 @@ type Config struct {
 	// Dispatcher returns the inbox's dispatcher, or nil if the inbox is not running.
 	Dispatcher func() *Dispatcher
 	// Describe returns all of a task but its lease.
-	Describe func(runs.Task) (Task, error)
+	Describe func(context.Context, runs.Task) (Task, error)
+	// SaveFile saves a file that the holder of a task has made. Size is -1 if it is not known.
+	SaveFile func(ctx context.Context, t runs.Task, name string, content io.Reader, size int64) error
 	Log      *slog.Logger
 	// Secrets are hidden in the errors that workers report.
 	Secrets *secret.Set
@@ -52,9 +55,15 @@ type call struct {
 func Handler(c Config) http.Handler {
 	rs := &routes{Config: c}
 	mux := http.NewServeMux()
-	verbs := map[string]func(*call) error{"claim": rs.claim, "renew": renew, "done": done, "fail": rs.fail}
-	for verb, serve := range verbs {
-		mux.HandleFunc("POST "+Prefix+"{flow}/{step}/"+verb, func(w http.ResponseWriter, r *http.Request) {
+	const step = Prefix + "{flow}/{step}/"
+	for pattern, serve := range map[string]func(*call) error{
+		"POST " + step + "claim":          rs.claim,
+		"POST " + step + "renew":          renew,
+		"POST " + step + "done":           done,
+		"POST " + step + "fail":           rs.fail,
+		"PUT " + step + "files/{name...}": rs.saveFile,
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			c := &call{ResponseWriter: w, request: r, queue: store.Queue{Flow: r.PathValue("flow"), Step: r.PathValue("step")}}
 			if err := rs.serve(c, serve); err != nil {
 				rs.refuse(c, err)
@@ -62,7 +71,8 @@ func Handler(c Config) http.Handler {
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		writeRefusal(w, http.StatusNotFound, "the routes are POST "+Prefix+"FLOW/STEP/claim, renew, done and fail")
+		writeRefusal(w, http.StatusNotFound,
+			"the routes are POST "+Prefix+"FLOW/STEP/claim, renew, done and fail, and PUT files/NAME")
 	})
 	return mux
 }

@@ -69,7 +69,7 @@ func (c *call) readClaim() (ClaimOptions, error) {
 func (rs *routes) deliver(c *call, tasks []runs.Task) error {
 	answer := Tasks{Tasks: make([]Task, len(tasks))}
 	for i, t := range tasks {
-		task, err := rs.Describe(t)
+		task, err := rs.Describe(c.request.Context(), t)
 		if err != nil {
 			return err
 		}

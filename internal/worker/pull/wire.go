@@ -43,6 +43,8 @@ type Task struct {
 	ContentType string          `json:"content_type"`
 	// Body is the exact bytes, which the envelope's body is not.
 	Body []byte `json:"body_base64"`
+	// SavesFiles is set if the step takes files from its workers.
+	SavesFiles bool `json:"saves_files,omitempty"`
 }
 
 // A Renewal makes a task's lease last for 20 seconds from now.

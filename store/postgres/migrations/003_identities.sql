@@ -12,3 +12,33 @@ CREATE TABLE skipped_leases (
     ends_at    bigint NOT NULL,
     PRIMARY KEY (group_hash, ends_at)
 );
+
+-- One row for each saved file, kept for ever: see package store/files.
+CREATE TABLE files (
+    id          text COLLATE "C" PRIMARY KEY,
+    event_id    bigint NOT NULL,
+    flow        text NOT NULL,
+    step        text NOT NULL,
+    destination text NOT NULL,
+    name_hash   text COLLATE "C" NOT NULL,
+    state       text NOT NULL,
+    due_at      bigint,
+    details     text NOT NULL
+);
+
+CREATE INDEX files_event ON files (event_id);
+CREATE INDEX files_name ON files (name_hash);
+CREATE INDEX files_due ON files (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX files_removing ON files (destination, due_at) WHERE state = 'removing';
+
+-- The folders and buckets that files are in, and how much each holds.
+CREATE TABLE destinations (
+    id       text PRIMARY KEY,
+    settings text NOT NULL DEFAULT '{}',
+    files    bigint NOT NULL DEFAULT 0,
+    bytes    bigint NOT NULL DEFAULT 0,
+    removing bigint NOT NULL DEFAULT 0
+);
+
+-- The files that older outputs name get their rows in the background, from this event down.
+INSERT INTO settings (name, value) SELECT 'files_backfill', CAST(e.id AS text) FROM events e ORDER BY e.id DESC LIMIT 1;

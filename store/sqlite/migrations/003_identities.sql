@@ -14,3 +14,33 @@ CREATE TABLE skipped_leases (
     ends_at    INTEGER NOT NULL,
     PRIMARY KEY (group_hash, ends_at)
 ) STRICT, WITHOUT ROWID;
+
+-- One row for each saved file, kept for ever: see package store/files.
+CREATE TABLE files (
+    id          TEXT PRIMARY KEY,
+    event_id    INTEGER NOT NULL,
+    flow        TEXT NOT NULL,
+    step        TEXT NOT NULL,
+    destination TEXT NOT NULL,
+    name_hash   TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    due_at      INTEGER,
+    details     TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX files_event ON files (event_id);
+CREATE INDEX files_name ON files (name_hash);
+CREATE INDEX files_due ON files (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX files_removing ON files (destination, due_at) WHERE state = 'removing';
+
+-- The folders and buckets that files are in, and how much each holds.
+CREATE TABLE destinations (
+    id       TEXT PRIMARY KEY,
+    settings TEXT NOT NULL DEFAULT '{}',
+    files    INTEGER NOT NULL DEFAULT 0,
+    bytes    INTEGER NOT NULL DEFAULT 0,
+    removing INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- The files that older outputs name get their rows in the background, from this event down.
+INSERT INTO settings (name, value) SELECT 'files_backfill', CAST(e.id AS TEXT) FROM events e ORDER BY e.id DESC LIMIT 1;

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
@@ -105,7 +104,7 @@ func TestErasedBytesAreGoneFromTheFileAndItsLog(t *testing.T) {
 	site.Run("verify")
 }
 
-func TestEraseTakesAllEventsOfAJobAndNamesItsFiles(t *testing.T) {
+func TestEraseTakesAllEventsOfAJobAndItsFiles(t *testing.T) {
 	t.Parallel()
 	site := rig.NewSite(t)
 	site.Write("hookonce.yaml", `sources:
@@ -124,10 +123,9 @@ flows:
 	site.AwaitRuns(1, rig.Done)
 	server.Stop()
 
-	printed := strings.Split(strings.TrimSpace(site.Run("erase", "job_1", "pred_1")), "\n")
-	rig.Contains(t, printed[0], "Erased 3 events")
-	if _, err := os.Stat(printed[len(printed)-1]); err != nil {
-		t.Errorf("the last line is not the saved file's place: %q", printed)
+	rig.Contains(t, site.Run("erase", "job_1", "pred_1"), "Erased 3 events", "1 file is gone")
+	if left := site.FilesIn("media"); left != nil {
+		t.Errorf("the folder holds %q", left)
 	}
 	if found := filesHolding(site, "portrait"); found != nil {
 		t.Errorf("the prompt or the file's name is in %q", found)

@@ -71,6 +71,7 @@ func TestUnknownSendersFileIsSavedOnceFromSaysWhereItIs(t *testing.T) {
 	site.Serve()
 	rig.Eventually(t, "the next step", func() bool { return strings.HasSuffix(site.Read("envelope.json"), "\n") })
 	want := rig.SavedFile{ID: "result-sample", Type: "image", URL: "https://cdn.example.com/j1/result-sample.png"}
+	want.Location = site.Path("media/j1/result-sample.png")
 	if got := savedFiles(t, site)[0]; got != want || site.Read("media/j1/result-sample.png") != rig.Picture {
 		t.Errorf("got %+v, want %+v and the file", got, want)
 	}

@@ -69,6 +69,7 @@ func TestManualsStorageRecipesSaveAndLink(t *testing.T) {
 		t.Fatal(err)
 	}
 	s3 := testbed.S3(t)
+	t.Run("removal outlasts an outage and a crash", func(t *testing.T) { removalOutlastsAnOutageAndACrash(t, s3) })
 	for name, service := range storageServices {
 		t.Run(name, func(t *testing.T) {
 			recipe := regexp.MustCompile(`(?s)\n  ` + name + `:\n.*?- save: \{(.*?)\}\n`).FindSubmatch(manual)

@@ -1,0 +1,42 @@
+package save
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// cacheFor is short enough that the links of an erased file stop within a second.
+	cacheFor = 500 * time.Millisecond
+	// storeWithin is how long a link waits for the store and the bucket.
+	storeWithin = 10 * time.Second
+)
+
+// A cache spares the store a read for each range that a player asks for. The zero value is empty.
+type cache[T any] struct {
+	mu      sync.Mutex
+	entries map[string]func() (T, error)
+	since   time.Time
+}
+
+// get returns what load returned for key, errors too, if that call began less than [cacheFor] ago.
+// Requests that come during the call share it, so it does not end with ctx.
+func (c *cache[T]) get(ctx context.Context, key string, load func(context.Context) (T, error)) (T, error) {
+	c.mu.Lock()
+	if time.Since(c.since) >= cacheFor {
+		c.entries = map[string]func() (T, error){}
+		c.since = time.Now()
+	}
+	entry, ok := c.entries[key]
+	if !ok {
+		entry = sync.OnceValues(func() (T, error) {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeWithin)
+			defer cancel()
+			return load(ctx)
+		})
+		c.entries[key] = entry
+	}
+	c.mu.Unlock()
+	return entry()
+}
