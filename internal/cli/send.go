@@ -30,6 +30,7 @@ type sendCommand struct {
 	event   string
 	body    string
 	file    string
+	inline  bool
 	labels  map[string]string
 	headers []string
 	repeat  int
@@ -49,7 +50,7 @@ func (a *app) send() *cobra.Command {
 		Short: "Sign a sample delivery and post it, as the provider would",
 		Example: `  hookonce send --job job_1 --repeat 10
   hookonce send --event job.failed --label order=17
-  hookonce send --file video.mp4
+  hookonce send --file image.png --inline
   hookonce send --source payments --event invoice.paid`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
@@ -63,6 +64,7 @@ func (a *app) send() *cobra.Command {
 		"the event `type`; for Sume, job.completed (default), job.failed or job.canceled")
 	flags.StringVar(&s.body, "body", "", "send this `file` as the body, or - for standard input")
 	flags.StringVar(&s.file, "file", "", "serve this `file` on loopback as the job's artifact, until it is fetched")
+	flags.BoolVar(&s.inline, "inline", false, "put --file in the delivery itself, so that the server fetches nothing")
 	flags.Var(labelFlag(&s.labels), "label", "add this label to the URL; may be repeated")
 	flags.StringArrayVar(&s.headers, "header", nil, "set this header, written `'Name: value'`; may be repeated")
 	flags.IntVar(&s.repeat, "repeat", 1, "send it `n` times")
@@ -76,6 +78,9 @@ func (a *app) send() *cobra.Command {
 func (s *sendCommand) run(cmd *cobra.Command) error {
 	if s.repeat < 1 {
 		return usage("--repeat must be at least 1")
+	}
+	if s.inline && s.file == "" {
+		return usage("--inline goes with --file")
 	}
 	s.flags.Listen = os.Getenv("HOOKONCE_LISTEN")
 	c, err := config.Receiver(s.flags)
@@ -91,15 +96,23 @@ func (s *sendCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 
+	var artifact *hookonce.Artifact
 	var file *sample.File
-	if s.file != "" {
+	switch {
+	case s.inline:
+		artifact, err = sample.InlineFile(s.file)
+		if err != nil {
+			return err
+		}
+	case s.file != "":
 		file, err = sample.ServeFile(s.file)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
+		artifact = &file.Artifact
 	}
-	d, err := s.delivery(cmd.InOrStdin(), source, file)
+	d, err := s.delivery(cmd.InOrStdin(), source, artifact)
 	if err != nil {
 		return err
 	}
@@ -137,8 +150,8 @@ func (s *sendCommand) target(c *config.Config, source config.Source) (*url.URL, 
 }
 
 // delivery returns the unsigned delivery that the flags describe.
-func (s *sendCommand) delivery(stdin io.Reader, source config.Source, file *sample.File) (hookonce.Delivery, error) {
-	request := sample.Request{Source: source.Source, ID: s.job, Type: s.event, File: file}
+func (s *sendCommand) delivery(stdin io.Reader, source config.Source, f *hookonce.Artifact) (hookonce.Delivery, error) {
+	request := sample.Request{Source: source.Source, ID: s.job, Type: s.event, File: f}
 	d, err := request.Delivery()
 	if err != nil {
 		return d, usageError{err}
@@ -238,7 +251,8 @@ func awaitFetch(cmd *cobra.Command, file *sample.File) error {
 			return nil
 		case <-hint:
 			cmd.PrintErrln("Serving the file until it is fetched; Ctrl-C gives up. That takes a job id that is new,\n" +
-				"and a server that saves files and may fetch from loopback: serve --save DIR --allow-private.")
+				"and a server that saves files and may fetch from loopback: serve --save DIR --allow-private.\n" +
+				"A small file needs no fetching: add --inline.")
 		case <-cmd.Context().Done():
 			return errors.New("the file was not fetched")
 		}

@@ -7,23 +7,19 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"io"
 	"log"
-	"mime"
-	"mime/multipart"
-	"mime/quotedprintable"
 	"net"
-	"net/mail"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"github.com/hookonce/hookonce/internal/fake/mailbox"
 )
 
 // SMTPConfig describes a mail server. The zero value takes any message, with
@@ -53,14 +49,10 @@ type SMTPServer struct {
 
 // A Message is an email that an [SMTPServer] has accepted.
 type Message struct {
-	Hello     string   // As given to EHLO.
-	From      string   // As given to MAIL.
-	To        []string // As given to RCPT.
+	mailbox.Message
+	Hello     string // As given to EHLO.
 	Encrypted bool
 	Raw       string
-	Header    mail.Header
-	// Subject, Text and HTML are decoded. Their lines end in LF, but for the last.
-	Subject, Text, HTML string
 }
 
 // SMTP starts a mail server in this process, until the test ends.
@@ -155,7 +147,7 @@ func (s *smtpSession) Data(r io.Reader) error {
 	m.Hello = s.conn.Hostname()
 	m.Raw = string(raw)
 	_, m.Encrypted = s.conn.TLSConnectionState()
-	if err := cmp.Or(s.refuse("DATA", m.Raw), m.decode()); err != nil {
+	if err := cmp.Or(s.refuse("DATA", m.Raw), m.Decode(bytes.NewReader(raw))); err != nil {
 		return err
 	}
 	s.server.mu.Lock()
@@ -172,49 +164,6 @@ func (s *smtpSession) refuse(command, argument string) error {
 		return refuse(command, argument)
 	}
 	return nil
-}
-
-func (m *Message) decode() error {
-	parsed, err := mail.ReadMessage(strings.NewReader(m.Raw))
-	if err != nil {
-		return err
-	}
-	m.Header = parsed.Header
-	m.Subject, err = new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject"))
-	if err != nil {
-		return err
-	}
-	return m.decodePart(m.Header, parsed.Body)
-}
-
-func (m *Message) decodePart(header mail.Header, body io.Reader) error {
-	mediaType, params, _ := mime.ParseMediaType(header.Get("Content-Type"))
-	if strings.HasPrefix(mediaType, "multipart/") {
-		parts := multipart.NewReader(body, params["boundary"])
-		for {
-			part, err := parts.NextRawPart()
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			if err == nil {
-				err = m.decodePart(mail.Header(part.Header), part)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	if header.Get("Content-Transfer-Encoding") == "quoted-printable" {
-		body = quotedprintable.NewReader(body)
-	}
-	content, err := io.ReadAll(body)
-	text := strings.TrimSuffix(string(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))), "\n")
-	if mediaType == "text/html" {
-		m.HTML = text
-	} else {
-		m.Text = text
-	}
-	return err
 }
 
 // loopbackCertificate returns a certificate for 127.0.0.1, and a pool that trusts it.

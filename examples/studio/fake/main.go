@@ -12,28 +12,14 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/cli/demo/stage"
-	"github.com/hookonce/hookonce/internal/safetext"
-	"github.com/hookonce/hookonce/provider/sume"
-	"github.com/hookonce/hookonce/provider/sume/sumetest"
+	"github.com/hookonce/hookonce/internal/fake"
 )
 
 var deadline = flag.Duration("deadline", 8*time.Second, "how long a job may take; a usual one takes a quarter of that")
-
-const help = `A word in the prompt decides what the fake Sume does:
-  early    its webhook comes before the answer to the submit
-  lost     the job ends, and its webhook never comes
-  slow     the job ends after its deadline of %v
-  never    the job never ends
-  fail     the job fails
-
-Hookonce's console: %s
-`
 
 func main() {
 	flag.Parse()
@@ -53,41 +39,18 @@ func run(command []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	c := stage.Config{Text: string(text), OnMail: printMail, Log: warnings}
+	c := stage.Config{
+		Text: string(text),
+		Fake: fake.Config{JobTime: *deadline / 4, SlowTime: *deadline * 2, PrintMail: os.Stdout},
+		Log:  warnings,
+	}
 	return stage.Run(ctx, c, func(ctx context.Context, s *stage.Stage) error {
-		s.Sume.SetPlanner(plan)
-		fmt.Printf(help, *deadline, s.Console)
+		fmt.Printf("%s\n\nA job is late after %v. Hookonce is running:\n", fake.Words, *deadline)
+		s.PrintAccess(os.Stdout)
 		studio := exec.CommandContext(ctx, command[0], command[1:]...)
 		studio.Env = append(os.Environ(), fmt.Sprint("DEADLINE_SECONDS=", deadline.Seconds()))
 		studio.Stdout = os.Stdout
 		studio.Stderr = os.Stderr
 		return errors.Join(errors.New("the studio has stopped"), studio.Run())
 	})
-}
-
-func plan(job sumetest.Submission) sumetest.Plan {
-	p := sumetest.Plan{After: *deadline / 4}
-	words := strings.Fields(strings.ToLower(job.Prompt))
-	switch {
-	case slices.Contains(words, "early"):
-		p.Timing = sumetest.Early
-	case slices.Contains(words, "lost"):
-		p.Timing = sumetest.Lost
-	case slices.Contains(words, "slow"):
-		p.After = *deadline * 2
-	case slices.Contains(words, "never"):
-		p.Timing = sumetest.Never
-	case slices.Contains(words, "fail"):
-		p.Ending.Event = sume.JobFailed
-	}
-	return p
-}
-
-func printMail(m stage.Mail) {
-	lines := []string{fmt.Sprintf("Email to %s: %s", strings.Join(m.To, ", "), m.Subject)}
-	lines = append(lines, strings.Split(m.Text, "\n")...)
-	for i, line := range lines {
-		lines[i] = safetext.Line(line)
-	}
-	fmt.Printf("\n%s\n", strings.Join(lines, "\n  "))
 }

@@ -52,10 +52,9 @@ flows:
 func Run(ctx context.Context, out io.Writer) error {
 	backend := httptest.NewServer(new(flakyBackend))
 	defer backend.Close()
-	mail := new(mailbox)
-	c := stage.Config{Text: fmt.Sprintf(configuration, backend.URL), OnMail: mail.add, Log: slog.New(slog.DiscardHandler)}
+	c := stage.Config{Text: fmt.Sprintf(configuration, backend.URL), Log: slog.New(slog.DiscardHandler)}
 	err := stage.Run(ctx, c, func(ctx context.Context, s *stage.Stage) error {
-		return story{Stage: s, out: out, mail: mail}.tell(ctx)
+		return story{Stage: s, out: out}.tell(ctx)
 	})
 	if err == nil {
 		fmt.Fprintln(out, "\nThe demo has ended, and its store and files are gone.")

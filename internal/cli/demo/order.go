@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/hookonce/hookonce/api"
-	"github.com/hookonce/hookonce/internal/cli/demo/stage"
-	"github.com/hookonce/hookonce/internal/sleep"
-	"github.com/hookonce/hookonce/provider/sume/sumetest"
+	"github.com/hookonce/hookonce/internal/fake/mailbox"
 )
 
 // The orders that the story is about.
@@ -26,16 +23,8 @@ const (
 	refusedOrder
 )
 
-// plan decides what the fake Sume does with an order's job.
-func plan(job sumetest.Submission) sumetest.Plan {
-	order, _ := strconv.Atoi(job.IdempotencyKey)
-	timings := map[int]sumetest.Timing{
-		earlyOrder:   sumetest.Early,
-		lostOrder:    sumetest.Lost,
-		endlessOrder: sumetest.Never,
-	}
-	return sumetest.Plan{Timing: timings[order]}
-}
+// prompts holds the words that make the fake Sume misbehave for an order.
+var prompts = map[int]string{earlyOrder: "early", lostOrder: "lost", endlessOrder: "never"}
 
 func customerOf(order int) string { return fmt.Sprintf("customer-%d@example.com", order) }
 
@@ -56,7 +45,7 @@ func (s story) place(ctx context.Context, order int, within time.Duration) (job 
 }
 
 func (s story) submit(ctx context.Context, order int) (job string, err error) {
-	body := fmt.Appendf(nil, `{"model": "demo", "prompt": "ripples", "webhook_url": %q}`, s.URL)
+	body := fmt.Appendf(nil, `{"model": "demo", "prompt": %q, "webhook_url": %q}`, "ripples "+prompts[order], s.URL)
 	url := s.Sume.URL + "/v1/video-router/generate"
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
@@ -81,30 +70,7 @@ func (s story) submit(ctx context.Context, order int) (job string, err error) {
 	return answer.Data.RequestID, err
 }
 
-// A mailbox holds the customers' email.
-type mailbox struct {
-	mu   sync.Mutex
-	mail []stage.Mail
-}
-
-func (b *mailbox) add(m stage.Mail) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.mail = append(b.mail, m)
-}
-
-// await returns the email of an order's customer, once there is any.
-func (b *mailbox) await(ctx context.Context, order int) (found []stage.Mail, err error) {
-	for found == nil && err == nil {
-		sleep.For(ctx, 20*time.Millisecond)
-		err = ctx.Err()
-		b.mu.Lock()
-		for _, m := range b.mail {
-			if m.To[0] == customerOf(order) {
-				found = append(found, m)
-			}
-		}
-		b.mu.Unlock()
-	}
-	return found, err
+// mailOf returns the email of an order's customer, once there is any.
+func (s story) mailOf(ctx context.Context, order int) ([]mailbox.Message, error) {
+	return s.Mail.Await(ctx, customerOf(order), 1), ctx.Err()
 }

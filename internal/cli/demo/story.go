@@ -24,17 +24,15 @@ const (
 // A story makes things happen, and says what the store and the mailbox show of each.
 type story struct {
 	*stage.Stage
-	out  io.Writer
-	mail *mailbox
+	out io.Writer
 }
 
 func (s story) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\n", args...) }
 
 func (s story) tell(ctx context.Context) error {
-	s.Sume.SetPlanner(plan)
 	s.say("Hookonce is running on a temporary store, with a fake Sume and mail server on loopback.\n")
-	s.say("  Console:  %s\n  Commands: hookonce events list --db %s\n", s.Console, s.DB)
-	s.say("For each order, a studio submits a job to Sume, and tells Hookonce whose it is.\n")
+	s.PrintAccess(s.out)
+	s.say("\nFor each order, a studio submits a job to Sume, and tells Hookonce whose it is.\n")
 
 	scenes := []func(context.Context) error{s.usual, s.early, s.lost, s.endless, s.flaky, s.refused}
 	for _, scene := range scenes {
@@ -79,7 +77,7 @@ func (s story) usual(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	mail, err := s.mail.await(ctx, usualOrder)
+	mail, err := s.mailOf(ctx, usualOrder)
 	if err == nil {
 		s.say("Order %d: Sume sent its webhook %d times. %s got %s, with a link that plays:\n          %s",
 			usualOrder, repeated.Deliveries, mail[0].To[0], units.Count(len(mail), "email"), mail[0].Text)
@@ -91,7 +89,7 @@ func (s story) early(ctx context.Context) error {
 	if _, err := s.follow(ctx, earlyOrder, usualDeadline); err != nil {
 		return err
 	}
-	mail, err := s.mail.await(ctx, earlyOrder)
+	mail, err := s.mailOf(ctx, earlyOrder)
 	if err == nil {
 		s.say("Order %d: the webhook came before the studio knew the job's id. The email still went to %s.",
 			earlyOrder, mail[0].To[0])
@@ -112,7 +110,7 @@ func (s story) endless(ctx context.Context) error {
 	if _, err := s.place(ctx, endlessOrder, shortDeadline); err != nil {
 		return err
 	}
-	mail, err := s.mail.await(ctx, endlessOrder)
+	mail, err := s.mailOf(ctx, endlessOrder)
 	if err == nil {
 		s.say("Order %d: its job never ended. At the deadline Hookonce raised job.overdue, and a flow wrote: %q.",
 			endlessOrder, mail[0].Subject)

@@ -3,6 +3,7 @@ package sample
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -33,6 +34,29 @@ type File struct {
 	urlPath     string
 	server      *http.Server
 	markFetched func()
+}
+
+// maxInline keeps a delivery with an inline file under the default max_body.
+const maxInline = 512 << 10
+
+// InlineFile returns an artifact whose URL is a data: URL with the content of the file at path.
+func InlineFile(path string) (*hookonce.Artifact, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	artifact, err := describe(file)
+	if err != nil {
+		return nil, err
+	}
+	if artifact.SizeBytes > maxInline {
+		return nil, fmt.Errorf("%s is over %d KiB, which is too large to send inline", path, maxInline>>10)
+	}
+	content, err := io.ReadAll(io.NewSectionReader(file, 0, artifact.SizeBytes))
+	mediaType, _, _ := strings.Cut(artifact.ContentType, ";")
+	artifact.URL = "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(content)
+	return &artifact, err
 }
 
 // ServeFile serves the file at path under a URL that cannot be guessed.

@@ -21,15 +21,12 @@ type Request struct {
 	Source hookonce.Source
 	ID     string
 	Type   string
-	File   *File
+	File   *hookonce.Artifact
 }
 
 // Delivery makes the delivery up, but does not sign it.
 func (r Request) Delivery() (hookonce.Delivery, error) {
-	wanted := sender.Sample{ID: r.ID, Type: r.Type}
-	if r.File != nil {
-		wanted.File = &r.File.Artifact
-	}
+	wanted := sender.Sample{ID: r.ID, Type: r.Type, File: r.File}
 	d := sender.JSON(`{"sample":%s}`, wanted.IDOrNew("evt_"))
 	sampler, hasShape := r.Source.Provider.(sender.Sampler)
 	var err error
@@ -39,7 +36,9 @@ func (r Request) Delivery() (hookonce.Delivery, error) {
 			return d, err
 		}
 	}
-	if r.File != nil && !bytes.Contains(d.Body, []byte(r.File.Artifact.ID)) {
+	// JSON may escape the name at the end of the URL, but neither the id before it nor a data: URL.
+	hasText := func(text string) bool { return bytes.Contains(d.Body, []byte(text)) }
+	if r.File != nil && !hasText(r.File.ID) && !hasText(r.File.URL) {
 		return d, errors.New("this sample has no place for a file; that of a job which has succeeded has one, " +
 			"for a provider whose bodies link to files")
 	}

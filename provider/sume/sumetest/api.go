@@ -12,6 +12,10 @@ import (
 
 // serveAPI writes a reply only once the lock is released, so that a slow client does not hold it.
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
+	if s.config.Other != nil && !strings.HasPrefix(r.URL.Path, "/v1/") {
+		s.config.Other.ServeHTTP(w, r)
+		return
+	}
 	answer, admitted := s.admit(w.Header(), r)
 	switch {
 	case !admitted:

@@ -20,6 +20,10 @@ import (
 
 // Config holds the settings of a [Server]. Any field may be zero.
 type Config struct {
+	// Addr is where the jobs API listens. The default is a free port on loopback.
+	Addr string
+	// Other, if set, answers the requests to Addr that are not under /v1/.
+	Other http.Handler
 	// Secret signs webhooks, and APIKey opens the jobs API. The defaults are random.
 	Secret, APIKey string
 	// FirstRetry is the wait after a webhook's first failure. Later waits keep
@@ -62,7 +66,7 @@ type Server struct {
 
 // NewServer starts a server with no jobs. The caller must close it.
 func NewServer(c Config) (*Server, error) {
-	api, err := net.Listen("tcp", "127.0.0.1:0")
+	api, err := net.Listen("tcp", cmp.Or(c.Addr, "127.0.0.1:0"))
 	if err != nil {
 		return nil, err
 	}

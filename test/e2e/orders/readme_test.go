@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,6 +29,9 @@ func readmeCommands(t *testing.T) map[string][]string {
 func TestFirstTrialOfTheReadmeEndsInALink(t *testing.T) {
 	t.Parallel()
 	commands := readmeCommands(t)
+	if slices.Contains(commands["serve"], "--allow-private") {
+		t.Error("whoever copies the README's command to a server lets it fetch from private addresses")
+	}
 	site := rig.NewSite(t)
 	file, err := os.ReadFile(rig.RepoPath("docs/console.png"))
 	if err != nil {

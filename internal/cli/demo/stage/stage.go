@@ -1,12 +1,13 @@
-// Package stage runs the real server with all that it needs made up: a Sume, a mail
-// server and a store, on loopback and in a temporary folder. The demo and the
-// example studio play on it.
+// Package stage runs the real server beside the fake Sume and mail server, on loopback
+// and in a temporary folder. The demo and the example studio both run on it.
 package stage
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -16,10 +17,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookonce/hookonce/internal/config"
+	"github.com/hookonce/hookonce/internal/fake"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server"
 	"github.com/hookonce/hookonce/internal/server/admin"
-	"github.com/hookonce/hookonce/provider/sume/sumetest"
+	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
@@ -27,9 +29,10 @@ import (
 type Stage struct {
 	URL     string // The server's public listener.
 	Console string // A link that logs in.
+	Token   string // The admin token, to log in again once the link is spent.
 	DB      string
 	Ops     ops.Ops
-	Sume    *sumetest.Server
+	*fake.Fake
 }
 
 // Config describes a stage.
@@ -37,9 +40,8 @@ type Config struct {
 	// Text is the server's configuration file. It finds the stage by the variables HOOKS_URL,
 	// LISTEN, APP_TOKEN, SMTP_URL and Sume's own, which are set for the whole process.
 	Text string
-	// OnMail is called with each email that the server sends.
-	OnMail func(Mail)
-	Log    *slog.Logger
+	Fake fake.Config
+	Log  *slog.Logger
 }
 
 // Run sets a stage and calls play. It runs until ctx ends or play fails, and leaves nothing behind.
@@ -49,18 +51,14 @@ func Run(ctx context.Context, c Config, play func(context.Context, *Stage) error
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	sume, err := sumetest.NewServer(sumetest.Config{FirstRetry: time.Second})
+	services, err := fake.Start(c.Fake)
 	if err != nil {
 		return err
 	}
-	defer sume.Close()
-	mail, err := startMailServer(c.OnMail)
-	if err != nil {
-		return err
-	}
-	defer mail.Close()
+	defer services.Close()
 
-	if err := setVariables(sume, "smtp://"+mail.Addr); err != nil {
+	token := rand.Text()
+	if err := setVariables(services, token); err != nil {
 		return err
 	}
 	file := filepath.Join(dir, "hookonce.yaml")
@@ -80,7 +78,7 @@ func Run(ctx context.Context, c Config, play func(context.Context, *Stage) error
 	if err != nil {
 		return err
 	}
-	s := &Stage{URL: srv.URL(), DB: loaded.DB, Ops: ops.On(opened), Sume: sume}
+	s := &Stage{URL: srv.URL(), DB: loaded.DB, Ops: ops.On(opened), Token: token, Fake: services}
 	s.Console, err = admin.LoginLink(ctx, s.Ops, 24*time.Hour)
 	if err != nil {
 		return err
@@ -88,30 +86,53 @@ func Run(ctx context.Context, c Config, play func(context.Context, *Stage) error
 
 	g, playing := errgroup.WithContext(ctx)
 	g.Go(func() error { return srv.Run(playing) })
-	g.Go(func() error { return play(playing, s) })
+	g.Go(func() error {
+		if err := s.awaitServer(playing); err != nil {
+			return err
+		}
+		return play(playing, s)
+	})
 	if err := g.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
+// awaitServer waits until the server has published its sources, without which no job can be expected.
+func (s *Stage) awaitServer(ctx context.Context) error {
+	for {
+		published, err := s.Ops.Published(ctx)
+		if err != nil || published.Live > 0 {
+			return err
+		}
+		sleep.For(ctx, 10*time.Millisecond)
+	}
+}
+
 // setVariables also replaces any that lead to the real Sume.
-func setVariables(sume *sumetest.Server, smtpURL string) error {
+func setVariables(services *fake.Fake, adminToken string) error {
 	// Links need the server's URL before it listens, so a free port is found first.
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	address := l.Addr().String()
-	return errors.Join(
-		l.Close(),
-		os.Setenv("LISTEN", address),
-		os.Setenv("HOOKS_URL", "http://"+address),
-		os.Setenv("APP_TOKEN", rand.Text()),
-		os.Setenv("SMTP_URL", smtpURL),
-		os.Setenv("FAKE_SUME", "true"),
-		os.Setenv("SUME_API_BASE_URL", sume.URL),
-		os.Setenv("SUME_API_KEY", sume.APIKey),
-		os.Setenv("SUME_COM_WEBHOOK_SIGNING_SECRET", sume.Secret),
-	)
+	variables := services.Variables()
+	variables["LISTEN"] = address
+	variables["HOOKS_URL"] = "http://" + address
+	variables["HOOKONCE_ADMIN_TOKEN"] = adminToken
+	variables["APP_TOKEN"] = rand.Text()
+	variables["FAKE_SUME"] = "true"
+	err = l.Close()
+	for name, value := range variables {
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	return err
+}
+
+// PrintAccess says how to reach the console and the store.
+func (s *Stage) PrintAccess(w io.Writer) {
+	fmt.Fprintf(w, "  Console:     %s\n", s.Console)
+	fmt.Fprintf(w, "  Admin token: %s (the link works once, and this logs in again)\n", s.Token)
+	fmt.Fprintf(w, "  Commands:    export HOOKONCE_DB=%s\n", s.DB)
 }
