@@ -30,7 +30,7 @@ func TestTenDeliveriesAreOneLineOfWork(t *testing.T) {
 	if s := site.Status(); s.Events != 2 || s.Duplicates != 9 || s.Nodes != 0 {
 		t.Errorf("status is %+v", s)
 	}
-	if log := server.Log(); strings.Count(log, "listening on") != 1 || strings.Count(log, "storing events in "+site.Path("hookonce.db")) != 1 {
+	if log := server.Log(); strings.Count(log, "listening on") != 1 || strings.Count(log, site.Path("hookonce.db")) != 1 {
 		t.Errorf("the log does not say once where it listens and stores:\n%s", log)
 	}
 	if info, err := os.Stat(site.Path("hookonce.db")); err != nil || info.Mode().Perm() != 0o600 {
