@@ -22,6 +22,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 	"github.com/hookonce/hookonce/internal/store/waits"
 	"github.com/hookonce/hookonce/internal/worker"
 )
@@ -47,6 +48,11 @@ type Config struct {
 	// Keys, types and labels, and all of an event with unfinished or dead work, are
 	// kept for ever. The default is to keep everything.
 	Retention time.Duration
+
+	// OutputRetention is how long the outputs of finished runs are kept. It needs a Retention,
+	// and may not be shorter than that. The default is for ever, except that the output of
+	// a [Context] step goes with its event's body.
+	OutputRetention time.Duration
 
 	// Logger is told of rejected deliveries and failed steps, and at debug level of
 	// every event and finished step. The default is [slog.Default].
@@ -80,7 +86,7 @@ type Inbox struct {
 	secrets   *secret.Set // Hidden in the log and in the errors of attempts.
 	memory    budget
 	work      worker.Config // Run adds the sources, flows and steps.
-	retention time.Duration
+	retention upkeep.Retention
 	waiters   *waits.Waiters
 
 	onDelivery  func(DeliveryReport)
@@ -109,7 +115,7 @@ func New(s *Store, c Config) (*Inbox, error) {
 		log:         log,
 		secrets:     secrets,
 		work:        worker.Config{Grace: cmp.Or(c.Grace, 20*time.Second), Log: log},
-		retention:   c.Retention,
+		retention:   upkeep.Retention{Bodies: c.Retention, Outputs: c.OutputRetention},
 		onDelivery:  c.OnDelivery,
 		onReconcile: c.OnReconcile,
 	}
@@ -218,8 +224,8 @@ func (in *Inbox) Run(ctx context.Context) error {
 	defer in.removeRunner(r)
 	var background sync.WaitGroup
 	defer background.Wait()
-	if in.retention > 0 {
-		stop := maintenance.Start(ctx, maintenance.Retention(in.store, in.retention, in.log))
+	if in.retention.Bodies > 0 {
+		stop := maintenance.Start(ctx, maintenance.Retention(in.store, in.currentRetention, in.log))
 		defer stop()
 	}
 	stopFiles := maintenance.Start(ctx, maintenance.FileRemoval(in.files, in.log), maintenance.FileBackfill(in.files, in.log))

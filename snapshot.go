@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/saved"
+	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/worker"
@@ -23,8 +24,9 @@ type snapshot struct {
 	names   rename.Config // As they are declared to the store.
 
 	// savers holds all that save files, and fileSavers those of the steps that make their own.
-	savers     []saved.Saver
-	fileSavers map[store.Queue]FileSaver
+	savers       []saved.Saver
+	fileSavers   map[store.Queue]FileSaver
+	contextSteps []store.Queue // Those whose action is [Context].
 
 	// pools holds the actions that keep connections, and replaced says that they are no longer in use.
 	pools    []IdleConnectionCloser
@@ -37,9 +39,7 @@ func (in *Inbox) compile(c Config) (*snapshot, error) {
 	if c.Grace < 0 {
 		check.addf("grace", "the grace period is negative")
 	}
-	if c.Retention < 0 {
-		check.addf("retention", "the retention is negative")
-	}
+	check.add("retention", setting.CheckRetention(c.Retention, c.OutputRetention))
 
 	sources := map[string]*source{}
 	for _, s := range c.Sources {
@@ -66,6 +66,9 @@ func (in *Inbox) withFlows(sources map[string]*source, flows []Flow, check check
 		in.compileFlow(snap, f, check.inFlow(f.Name))
 		for _, step := range f.Steps {
 			snap.addSaver(store.Queue{Flow: f.Name, Step: step.Name}, step.Action)
+			if isContext(step.Action) {
+				snap.contextSteps = append(snap.contextSteps, store.Queue{Flow: f.Name, Step: step.Name})
+			}
 			if pool, ok := step.Action.(IdleConnectionCloser); ok {
 				snap.addPool(store.Queue{Flow: f.Name, Step: step.Name}, pool)
 			}

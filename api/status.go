@@ -11,6 +11,8 @@ type Status struct {
 	Runs map[State]int64 `json:"runs"`
 	Backlog
 	Secrets []SecretUse `json:"secrets"`
+	// ClearingPending says that erased bytes are still in an SQLite store's file or its write-ahead log.
+	ClearingPending bool `json:"clearing_pending"`
 }
 
 // Backlog is the work that is not done yet, and what holds it up.

@@ -30,6 +30,9 @@ type EraseReport struct {
 	Files []string `json:"files"`
 	// FilesProblem says why the removal of one of them has failed.
 	FilesProblem string `json:"files_problem,omitempty"`
+	// ClearingPending says that the erased bytes are still in an SQLite store's file or its write-ahead log.
+	// A running server clears them, and the status says when it has.
+	ClearingPending bool `json:"clearing_pending"`
 	// Selection identifies what a dry run has counted.
 	Selection string `json:"selection,omitempty"`
 	// ListedEvents holds the events of a dry run that asked for them.

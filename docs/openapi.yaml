@@ -1454,6 +1454,9 @@ components:
         files_problem:
           type: string
           description: FilesProblem says why the removal of one of them has failed.
+        clearing_pending:
+          type: boolean
+          description: ClearingPending says that the erased bytes are still in an SQLite store's file or its write-ahead log. A running server clears them, and the status says when it has.
         selection:
           type: string
           description: Selection identifies what a dry run has counted.
@@ -1476,6 +1479,7 @@ components:
       - files_removed
       - files_pending
       - files
+      - clearing_pending
       description: An EraseReport says what was erased, or would be.
     EraseRequest:
       properties:
@@ -2655,6 +2659,9 @@ components:
           items:
             $ref: "#/components/schemas/SecretUse"
           type: array
+        clearing_pending:
+          type: boolean
+          description: ClearingPending says that erased bytes are still in an SQLite store's file or its write-ahead log.
       type: object
       required:
       - events
@@ -2670,6 +2677,7 @@ components:
       - destinations
       - notes
       - secrets
+      - clearing_pending
       description: Status is the state of a whole store.
     Step:
       properties:

@@ -28,8 +28,9 @@ their expectations and job.overdue alerts. Keys and types stay, so a redelivery
 is still a duplicate. Runs that are waiting, running or dead are skipped.
 
 Their saved files are removed too, and their links stop. A file that cannot be
-removed now is listed as pending, and any running server goes on with it. An SQLite store is
-written anew afterwards, and deliveries wait for that. This cannot be undone.`,
+removed now is listed as pending, and any running server goes on with it. On
+SQLite a running server then clears the erased bytes from the store's file; with
+none, this command does. This cannot be undone.`,
 		Example: "  hookonce erase job_1 job_2\n  hookonce erase --label customer=17 --dry-run",
 		RunE:    a.withOperations(c.run),
 	}
@@ -76,6 +77,9 @@ func (c *eraseCall) print(w io.Writer, report api.EraseReport) error {
 		t.row(eraseSummary("Erased", report))
 	}
 	printErasedFiles(t, report)
+	if report.ClearingPending {
+		t.row("Pending: " + clearingPending + ". hookonce status says so until they are gone.")
+	}
 	return t.Flush()
 }
 
@@ -109,6 +113,9 @@ func question(forecast api.EraseReport) string {
 	}
 	return text
 }
+
+const clearingPending = "erased bytes are still in the store's files; " +
+	"a running server clears them, or else the next erase"
 
 func eraseSummary(did string, r api.EraseReport) string {
 	return fmt.Sprintf("%s %s and %s, skipping %s.", did,

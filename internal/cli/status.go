@@ -38,6 +38,9 @@ func printStatus(w io.Writer, s api.Status) error {
 	t := newTable(w)
 	printTotals(t, s)
 	printHoldUps(t, s.Backlog)
+	if s.ClearingPending {
+		t.row("Pending", clearingPending)
+	}
 	for _, u := range s.Secrets {
 		matched := "has not matched yet"
 		if !u.MatchedAt.IsZero() {

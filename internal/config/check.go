@@ -17,7 +17,7 @@ type part struct {
 
 // Inbox returns the library's configuration, with no logger and no hooks.
 func (c *Config) Inbox() hookonce.Config {
-	inbox := hookonce.Config{Flows: c.Flows, Grace: c.Grace, Retention: c.Retention}
+	inbox := hookonce.Config{Flows: c.Flows, Grace: c.Grace, Retention: c.Retention, OutputRetention: c.OutputRetention}
 	for _, s := range c.Sources {
 		inbox.Sources = append(inbox.Sources, s.Source)
 	}

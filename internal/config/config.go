@@ -47,6 +47,7 @@ type Config struct {
 	TLSCert, TLSKey string
 	Grace           time.Duration
 	Retention       time.Duration
+	OutputRetention time.Duration
 	Admin           Admin
 	Alerts          *alert.Config // Nil if alerts are off.
 	Sources         []Source
@@ -98,9 +99,7 @@ func loadAfter(previous *Config, f Flags) (*Config, error) {
 	c.DB = readDB(top, f)
 	c.StoreMustExist = inContainer() && f.DB == "" && !top.get("db").isSet()
 	c.Grace = cmp.Or(f.Grace, top.get("grace").duration(), defaultGrace())
-	retention := top.get("retention")
-	retention.warnOfUnused("HOOKONCE_RETENTION", "everything is kept", "retention: ${HOOKONCE_RETENTION}")
-	c.Retention = retention.duration()
+	c.readRetention(top.get("retention"))
 	c.readFlows(top.get("flows"), f)
 	c.readAdmin(top, f)
 	c.checkReservedPaths(top)

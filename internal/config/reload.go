@@ -30,6 +30,6 @@ func (c *Config) NeedsRestart(next *Config) (settings []string) {
 	note("admin_url", next.Admin.URL != c.Admin.URL)
 	note("url, for the console", next.Admin.Path != "" && next.Admin.URL == "" && next.URL != c.URL)
 	note("grace", next.Grace != c.Grace)
-	note("retention", next.Retention != c.Retention)
+	note("retention", next.Retention != c.Retention || next.OutputRetention != c.OutputRetention)
 	return settings
 }

@@ -59,5 +59,5 @@ func (n *NodeJobs) WhileLeasing(taskCtx context.Context) []*Job {
 	n.clock = newJob(n.correctFutureTimes)
 	n.conditions = n.conditionsJob(taskCtx)
 	n.overdue = n.overdueJob()
-	return []*Job{n.Poll, n.PulledSteps, n.changes, n.clock, n.conditions, n.overdue, n.keyCheckJob()}
+	return []*Job{n.Poll, n.PulledSteps, n.changes, n.clock, n.conditions, n.overdue, n.keyCheckJob(), n.scrubJob()}
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
 	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
@@ -32,8 +34,7 @@ func (o Ops) Erase(ctx context.Context, r api.EraseRequest) (api.EraseReport, er
 	return o.erase(ctx, e)
 }
 
-// erase carries out an erasure. After an error, the report says what was erased
-// so far. Any later call finishes clearing the store's files.
+// erase carries out an erasure. After an error, the report says what was erased so far.
 func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err error) {
 	report.Files = []string{}
 	erase := func(events []store.Ref, jobs []expectations.Job) error {
@@ -61,10 +62,21 @@ func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err
 	if err := o.removeFiles(ctx, e.events, &report); err != nil {
 		return report, err
 	}
-	if err := upkeep.Scrub(ctx, o.store); err != nil {
-		return report, fmt.Errorf("the rows are erased, but their bytes may remain until erase is run again: %w", err)
+	report.ClearingPending, err = o.scrubUnlessServed(ctx)
+	return report, err
+}
+
+// scrubUnlessServed clears erased bytes from the store's files, unless a running
+// server will do so. It reports whether any are left.
+func (o Ops) scrubUnlessServed(ctx context.Context) (isPending bool, err error) {
+	published, err := read(ctx, o, nodes.ReadPublished)
+	if err == nil && published.Live == 0 {
+		err = upkeep.Scrub(ctx, o.store)
 	}
-	return report, nil
+	if err != nil && !errors.Is(err, store.ErrBusy) {
+		return true, fmt.Errorf("the rows are erased, but their bytes are still in the store's files: %w", err)
+	}
+	return read(ctx, o, func(v store.View) (bool, error) { return upkeep.IsScrubPending(o.store, v) })
 }
 
 // isMentionedIn reports whether the request of a retry, replay or skip may hold some of what e erases.

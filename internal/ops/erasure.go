@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
@@ -27,6 +27,7 @@ type erasure struct {
 	newest time.Time // When the newest of the selected events and expectations was stored.
 
 	statuses       map[string]expectations.Statuses // By source, for those that have an event for each status of a job.
+	aliases        rename.Aliases
 	hasEvent       map[int64]bool
 	hasExpectation map[expectations.Job]bool
 	jobs           map[expectations.Job]bool // The jobs whose job.overdue events are erased too.
@@ -46,7 +47,12 @@ func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*
 	if err != nil {
 		return nil, err
 	}
+	history, err := read(ctx, o, store.View.History)
+	if err != nil {
+		return nil, err
+	}
 	e := &erasure{
+		aliases:        history.Aliases(),
 		report:         api.EraseReport{DryRun: true, Files: []string{}},
 		statuses:       map[string]expectations.Statuses{},
 		hasEvent:       map[int64]bool{},
@@ -115,13 +121,17 @@ func (e *erasure) addNamed(ctx context.Context, o Ops, f api.Filter) error {
 	if len(filtersBesides(f, "key", "source")) > 0 {
 		return invalid("erase takes keys or a filter, not both; only a source may go with keys")
 	}
+	var unknown []string
 	for _, key := range f.Keys {
-		_, err := read(ctx, o, func(v store.View) (struct{}, error) { return struct{}{}, e.addKey(v, f.Source, key) })
+		isKnown, err := read(ctx, o, func(v store.View) (bool, error) { return e.addKey(v, f.Source, key) })
 		if err != nil {
 			return err
 		}
+		if !isKnown {
+			unknown = append(unknown, key)
+		}
 	}
-	return nil
+	return e.addJobsOfAlerts(ctx, o, f.Source, unknown)
 }
 
 // findJob returns the events that have key, or are of the job with that id.
@@ -139,14 +149,15 @@ func (e *erasure) findJob(v store.View, source, key string) ([]store.Ref, error)
 	return events, err
 }
 
-func (e *erasure) addKey(v store.View, source, key string) error {
+// addKey adds the events and expectations that a key names, and reports whether there are any.
+func (e *erasure) addKey(v store.View, source, key string) (isKnown bool, err error) {
 	events, err := e.findJob(v, source, key)
 	if err != nil {
-		return err
+		return false, err
 	}
 	jobs, err := expectations.JobsWithID(v, event.TypedKey(key))
 	if err != nil {
-		return err
+		return false, err
 	}
 	jobs = slices.DeleteFunc(jobs, func(job expectations.Job) bool { return source != "" && job.Source != source })
 
@@ -162,22 +173,22 @@ func (e *erasure) addKey(v store.View, source, key string) error {
 	slices.Sort(holders)
 	switch holders = slices.Compact(holders); {
 	case len(holders) == 0:
-		return notFound("there is no event or expectation with the key %.200q, so nothing was erased", key)
+		return false, nil
 	case len(holders) > 1:
-		return inSeveralSources(key, holders)
+		return false, inSeveralSources(key, holders)
 	}
 	for _, job := range jobs {
 		x, err := expectations.OfJob(v, job)
 		if err != nil {
-			return err
+			return false, err
 		}
 		e.addExpectation(x)
 	}
 	found, err := views.Events(v, views.NewestFirst(ids))
 	if err != nil {
-		return err
+		return false, err
 	}
-	return e.addEvents(v, found, func(store.View, views.EventSummary) (bool, error) { return true, nil })
+	return true, e.addEvents(v, found, func(store.View, views.EventSummary) (bool, error) { return true, nil })
 }
 
 // addSelected adds the events that f selects and, unless it asks for what only an event has, the expectations.
@@ -202,31 +213,6 @@ func (e *erasure) addSelected(ctx context.Context, o Ops, f api.Filter) error {
 		}
 		request.Cursor = next
 	}
-}
-
-// addOverdueAlerts adds the job.overdue events of the jobs. They outlive their expectations, so it looks at them all.
-func (e *erasure) addOverdueAlerts(ctx context.Context, o Ops) error {
-	if len(e.jobs) == 0 {
-		return nil
-	}
-	alerts := api.Filter{Source: store.AlertSource, Type: expectations.OverdueType}
-	return e.addEach(ctx, o, alerts, func(v store.View, alert views.EventSummary) (bool, error) {
-		job, err := overdueJob(v, alert)
-		return e.jobs[job], err
-	})
-}
-
-// overdueJob returns the job that a job.overdue event is about. Its key says so, unless that was too long.
-func overdueJob(v store.View, alert views.EventSummary) (job expectations.Job, err error) {
-	if about, ok := strings.CutPrefix(alert.Key, expectations.OverdueType+"@"); ok {
-		job.Source, job.ID, _ = strings.Cut(about[:max(0, strings.LastIndex(about, "@"))], "/")
-		return job, nil
-	}
-	stored, hasBody, err := views.Event(v, alert.ID)
-	if hasBody {
-		err = json.Unmarshal(stored.Body, &job)
-	}
-	return job, err
 }
 
 // An eventTest reports whether an event is to be erased.

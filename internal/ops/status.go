@@ -13,6 +13,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/polls"
 	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 	"github.com/hookonce/hookonce/internal/store/views"
 	"github.com/hookonce/hookonce/internal/units"
 )
@@ -24,6 +25,9 @@ func (o Ops) Status(ctx context.Context) (api.Status, error) {
 			return s, err
 		}
 		if s.Secrets, err = secretUses(v); err != nil {
+			return s, err
+		}
+		if s.ClearingPending, err = upkeep.IsScrubPending(o.store, v); err != nil {
 			return s, err
 		}
 		totals, err := views.CountAll(v)

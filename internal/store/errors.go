@@ -24,6 +24,8 @@ var (
 	ErrNoStore = errors.New("there is no store")
 	// ErrOlderNode means that the store needs a migration, and an older version is still running on it.
 	ErrOlderNode = errors.New("a node of an older Hookonce is running on the store")
+	// ErrBusy means that upkeep has given way to the store's other users, and can be tried again later.
+	ErrBusy = errors.New("the store is too busy")
 	// ErrUnreachable means that the database is down, starting or cut off, so that waiting
 	// may help. The error for a wrong password, for example, does not wrap it.
 	ErrUnreachable = errors.New("the database cannot be reached")

@@ -107,7 +107,7 @@ func refreshBringsBackAPrunedBody(t *testing.T, s *store.Store) {
 		kind string
 		want map[string]string
 	}{{"completed", map[string]string{"": "present"}}, {"failed", map[string]string{"": "present", "completed": ""}}} {
-		if n, err := upkeep.Prune(t.Context(), s, 0); n != 1 {
+		if n, err := upkeep.Prune(t.Context(), s, upkeep.Retention{}); n != 1 {
 			t.Fatalf("pruned %d, %v", n, err)
 		}
 		refresh(t, s, job(store.Reconcile, step.kind, "present"), true)

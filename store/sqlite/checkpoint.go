@@ -3,16 +3,17 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/sleep"
+	"github.com/hookonce/hookonce/internal/store"
 )
 
 // readerPatience is how long a checkpoint is tried again while a reader is in its way.
 const readerPatience = 3 * time.Second
 
-var errLongReader = errors.New("another process keeps reading the store, so its write-ahead log cannot be emptied")
+var errLongReader = fmt.Errorf("%w: a long read keeps its write-ahead log from being emptied", store.ErrBusy)
 
 // EmptyLog implements upkeep.Scrubber.
 func (d *db) EmptyLog(ctx context.Context) error { return d.awaitReaders(ctx, d.truncateLog) }

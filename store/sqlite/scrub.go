@@ -9,6 +9,7 @@ import (
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/sqlitefile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
 // SQLite leaves deleted rows in its file. The pragma secure_delete misses the copies that are
@@ -29,26 +30,20 @@ const (
 	maxSweeps = 3
 )
 
-// Scrub implements upkeep.Scrubber.
-func (d *db) Scrub(ctx context.Context) error {
-	if err := d.ClearPages(ctx); err != nil {
-		return err
-	}
-	return d.EmptyLog(ctx)
-}
+var _ upkeep.Scrubber = (*db)(nil)
 
 // ClearPages implements upkeep.Scrubber.
 func (d *db) ClearPages(ctx context.Context) (err error) {
 	for range maxSweeps {
 		err = d.sweepOnce(ctx)
+		if errors.Is(err, sqlitefile.ErrDamaged) {
+			return fmt.Errorf("%w; see hookonce verify", err)
+		}
 		if !errors.Is(err, sqlitefile.ErrMissedWrites) {
-			break
+			return err
 		}
 	}
-	if errors.Is(err, sqlitefile.ErrDamaged) {
-		return fmt.Errorf("%w; see hookonce verify", err)
-	}
-	return err
+	return fmt.Errorf("%w: %w", store.ErrBusy, err)
 }
 
 func (d *db) sweepOnce(ctx context.Context) error {

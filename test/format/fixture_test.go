@@ -109,7 +109,7 @@ func populate(t *testing.T, s *store.Store) {
 	}
 
 	finish(toTell("pruned"), done, "")
-	must(upkeep.Prune(ctx, s, 0))
+	must(upkeep.Prune(ctx, s, upkeep.Retention{}))
 	must(intake.Accept(ctx, s, oldKeys()...))
 	finish(toTell("done"), done, "")
 	finish(toTell("replayed"), done, "")

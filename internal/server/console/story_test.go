@@ -54,7 +54,7 @@ func TestAfterRetentionStepsKeepTheirOrderAndNothingLeadsNowhere(t *testing.T) {
 	s.complete("job_1")
 	s.deliver("sume", canceled)
 	s.await(1, store.Done)
-	_, err := upkeep.Prune(t.Context(), store.Unwrap(s.store), 0)
+	_, err := upkeep.Prune(t.Context(), store.Unwrap(s.store), upkeep.Retention{})
 	s.must(err)
 	s.open("event?key=job_1").says("Timeline", "mix is done", "zip is done", "announce is done", "Retention has removed it").
 		lacks("Its body", "Replay", "--refresh")

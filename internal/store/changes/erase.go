@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
 // NoRequest is the request of a change that nobody typed, or whose words have been erased.
@@ -18,6 +19,12 @@ func Erase(t *store.Txn, eventIDs []int64) error {
 	_, err := t.Exec(`UPDATE change_runs SET grp = '' WHERE change_id IN (SELECT id FROM changes) AND event_id `+in, args...)
 	return err
 }
+
+var editOutputs = store.UpdateIn[runs.OutputsEdit]("run_history", `outputs = :new`,
+	`event_id = :event_id AND flow = :flow AND outputs = :old`)
+
+// EditOutputs changes the outputs that replays have replaced.
+func EditOutputs(t *store.Txn, edits []runs.OutputsEdit) { editOutputs.Send(t, edits, nil) }
 
 // ForgetRequests forgets the changes whose requests mention something that is being erased.
 // A change that is under way goes on, and loses only its request.

@@ -111,6 +111,14 @@ func RemoveBodies(t *store.Txn, ids []int64) error {
 	return err
 }
 
+// RemoveConflictBodies removes the bodies of those of the events' conflicts that came no later than cutoff.
+func RemoveConflictBodies(t *store.Txn, ids []int64, cutoff time.Time) error {
+	in, args := store.InList(ids)
+	_, err := t.Exec(`UPDATE conflicts SET body = NULL WHERE event_id `+in+` AND received_at <= ?`,
+		append(args, cutoff.UnixMicro())...)
+	return err
+}
+
 // Erase removes the labels, bodies and conflicts of events. It marks the events as
 // erased, so that no later delivery adds anything to them.
 func Erase(t *store.Txn, ids []int64) error {

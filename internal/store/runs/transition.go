@@ -255,5 +255,21 @@ var classifyRuns = store.NewStatement[problemRow](store.Bulk{
 	Where: isRun, Guard: `token = :token AND state = 'dead'`,
 })
 
+// An OutputsEdit replaces the stored outputs of a run, unless they have changed since they were read.
+type OutputsEdit struct {
+	Event int64  `db:"event_id"`
+	Flow  string `db:"flow"`
+	Old   string `db:"old"`
+	New   string `db:"new"`
+}
+
+var editOutputs = store.NewStatement[OutputsEdit](store.Bulk{
+	Kind: store.Update, Table: "runs", Set: `outputs = :new`,
+	Where: isRun, Guard: `outputs = :old AND state IN ('done', 'skipped')`,
+})
+
+// EditOutputs changes the outputs of runs that have ended.
+func EditOutputs(t *store.Txn, edits []OutputsEdit) { editOutputs.Send(t, edits, nil) }
+
 // eraseRuns is for runs that are done or skipped, and so are in no group.
 const eraseRuns = `UPDATE runs SET outputs = '{}', grp = '', turn = 0, problem = ''`

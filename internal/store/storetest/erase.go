@@ -13,12 +13,14 @@ import (
 	saveaction "github.com/hookonce/hookonce/action/save"
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
 	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/intake"
+	"github.com/hookonce/hookonce/internal/store/names"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
 )
@@ -29,6 +31,7 @@ var eraseTests = []test{
 	lateResultOfAnErasedRunLeavesNoError,
 	eraseGivesTheTurnToTheNextRunThatStays,
 	eraseFindsAJobThatHasNoEvent,
+	eraseFindsAnAlertThatHasOutlivedItsJob,
 	eraseRefusesToGuess,
 }
 
@@ -232,6 +235,22 @@ func eraseFindsAJobThatHasNoEvent(t *testing.T, n *node) {
 	equal(t, "the report", report, api.EraseReport{Events: 4, Expectations: 2, Files: []string{}})
 	equal(t, "the report on the last", n.erase(api.Filter{Keys: []string{"job/2"}}).Events, 1)
 	are(t, "what holds the address", n.columnsHolding(private))
+}
+
+func eraseFindsAnAlertThatHasOutlivedItsJob(t *testing.T, n *node) {
+	for _, id := range []string{"job", "other"} {
+		n.expectFor(id, id+private)
+		n.makeOverdue(id)
+	}
+	n.after(4 * term).prune()
+	are(t, "what is expected", n.expected(api.Filter{}))
+	renamed := rename.Config{Sources: []rename.Source{{Name: "prod", Was: "sume"}}}
+	_, _, err := names.Declare(t.Context(), n.Store, "inbox", renamed)
+	n.check(err)
+
+	equal(t, "events erased", n.erase(api.Filter{Source: "prod", Keys: []string{"job"}}).Events, 1)
+	are(t, "what holds the address", n.columnsHolding("job"+private))
+	equal(t, "the other job's address is kept", len(n.columnsHolding("other"+private)) > 0, true)
 }
 
 func eraseRefusesToGuess(t *testing.T, n *node) {

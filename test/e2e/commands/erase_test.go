@@ -1,13 +1,18 @@
 package commands
 
 import (
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/hookonce/hookonce/test/rig"
+
+	"github.com/hookonce/hookonce/internal/testbed"
+	_ "modernc.org/sqlite"
 )
 
 const erasableFlows = `flows:
@@ -32,6 +37,18 @@ func filesHolding(site *rig.Site, text string) (names []string) {
 		}
 	}
 	return names
+}
+
+func awaitClearing(t *testing.T, site *rig.Site) {
+	t.Helper()
+	rig.Eventually(t, "the server to clear the erased bytes", func() bool { return !isClearingPending(site, "status") })
+}
+
+func isClearingPending(site *rig.Site, command ...string) bool {
+	type answer struct {
+		ClearingPending *bool `json:"clearing_pending"`
+	}
+	return *rig.JSON[answer](site, command...)[0].ClearingPending
 }
 
 // serveCustomers gives each customer an order whose last step fails, and one that is overdue.
@@ -80,6 +97,7 @@ func TestErasedBytesAreGoneFromTheFileAndItsLog(t *testing.T) {
 	}
 
 	rig.Contains(t, site.Run("erase", "job_3", "lost_3"), "Erased 2 events and 2 expectations, skipping 1 run.")
+	awaitClearing(t, site)
 	if found := filesHolding(site, customers[3]); found != nil {
 		t.Errorf("after the command, the address is in %q", found)
 	}
@@ -95,6 +113,7 @@ func TestErasedBytesAreGoneFromTheFileAndItsLog(t *testing.T) {
 
 	server.Deliver("/?from="+customers[19], orderBy(customers[19], 19))
 	server.Deliver("/", strings.Replace(orderBy(customers[19], 19), "job.completed", "job.failed", 1))
+	awaitClearing(t, site)
 	if found := filesHolding(site, customers[19]); found != nil {
 		t.Errorf("after the route and two redeliveries, the address is in %q", found)
 	}
@@ -130,4 +149,57 @@ flows:
 	if found := filesHolding(site, "portrait"); found != nil {
 		t.Errorf("the prompt or the file's name is in %q", found)
 	}
+}
+
+func TestEraseBesideALongReaderIsPendingUntilItHasGone(t *testing.T) {
+	testbed.SkipIfShort(t, "it waits for a reader to go")
+	t.Parallel()
+	site := rig.OnePortSite(t, erasableFlows)
+	const customer = "ada@example.com"
+	serveCustomers(t, site, []string{customer}).Stop()
+	db, err := sql.Open("sqlite", site.Path("hookonce.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	reading, err := db.Query(`SELECT id FROM events`)
+	if err != nil || !reading.Next() {
+		t.Fatal("cannot start to read:", err)
+	}
+
+	if !isClearingPending(site, "erase", "job_0", "lost_0") {
+		t.Error("nothing is pending, though the reader still sees the job")
+	}
+	rig.Contains(t, site.Run("status"), "erased bytes are still in the store's files")
+	if err := errors.Join(reading.Err(), reading.Close(), db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	site.Serve()
+	awaitClearing(t, site)
+	if found := filesHolding(site, customer); found != nil {
+		t.Errorf("the address is in %q", found)
+	}
+}
+
+func TestRetentionRemovesContextsWithBodiesAndOutputsLater(t *testing.T) {
+	testbed.SkipIfShort(t, "it waits for rounds of pruning")
+	t.Parallel()
+	const flows = `
+flows: {deliver: {events: [job.completed], steps: [{name: order, context: {}}, {exec: "echo '\"the output\"'"}]}}`
+	site := rig.NewSite(t)
+	site.Write("hookonce.yaml", "retention: {outputs: 1d}"+flows)
+	site.Fails(1, []string{"check"}, "hookonce.yaml:1: outputs must be kept at least as long as bodies")
+
+	site.Write("hookonce.yaml", "retention: {bodies: 1ms, outputs: 1d}"+flows)
+	server := site.Serve()
+	site.Run("expect", "job_1", "--context", `{"email": "ada@example.com"}`)
+	server.Deliver("/", rig.Completed("job_1"))
+	show := func() string { return site.Run("events", "show", "job_1", "--json") }
+	rig.Eventually(t, "the context to go", func() bool { return !site.Show("job_1").HasBody && !strings.Contains(show(), "ada@") })
+	rig.Contains(t, show(), "the output")
+	server.Stop()
+
+	site.Write("hookonce.yaml", "retention: {bodies: 1ms, outputs: 1ms}"+flows)
+	site.Serve()
+	rig.Eventually(t, "the output to go", func() bool { return !strings.Contains(show(), "the output") })
 }
