@@ -34,7 +34,7 @@ type siteError struct {
 
 func (e siteError) Error() string {
 	location, _ := e.site.tree.ErrorContext(e.site.source)
-	return fmt.Sprintf("template: %s: %.200s: %v", location, e.site.source, e.err)
+	return fmt.Sprintf("template: %s: %s: %v", location, e.site.source, e.err)
 }
 
 // A compiler rewrites one tree of a program.
@@ -164,7 +164,7 @@ func (c *compiler) expression(source, head parse.Node, args []parse.Node) parse.
 		}
 	}
 	if len(args) > 0 {
-		c.fail(source, fmt.Errorf("%.60s is not a function, and takes no arguments", head))
+		c.fail(source, fmt.Errorf("%s is not a function, and takes no arguments", head))
 	}
 	if pipe, ok := head.(*parse.PipeNode); ok {
 		return c.pipeline(pipe)
