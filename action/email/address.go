@@ -76,7 +76,7 @@ func splitAddresses(name, text string) ([]string, error) {
 func (l addressList) fill(ctx context.Context, data render.Data) ([]*mail.Address, error) {
 	addresses := make([]*mail.Address, len(l.templates))
 	for i, t := range l.templates {
-		text, err := t.RenderContext(ctx, data)
+		text, err := t.Render(ctx, data)
 		if err != nil {
 			return nil, err
 		}

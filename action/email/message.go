@@ -93,12 +93,12 @@ func (d *draft) fill(ctx context.Context, a *hookonce.Attempt) (*message, error)
 	data := render.DataOf(a)
 	to, toErr := d.to.fill(ctx, data)
 	replyTo, replyToErr := d.replyTo.fill(ctx, data)
-	subject, subjectErr := d.subject.RenderContext(ctx, data)
-	text, textErr := d.text.RenderContext(ctx, data)
+	subject, subjectErr := d.subject.Render(ctx, data)
+	text, textErr := d.text.Render(ctx, data)
 	var html string
 	var htmlErr error
 	if d.html != nil {
-		html, htmlErr = d.html.RenderContext(ctx, data)
+		html, htmlErr = d.html.Render(ctx, data)
 	}
 	if err := errors.Join(toErr, replyToErr, subjectErr, textErr, htmlErr); err != nil {
 		return nil, err

@@ -81,7 +81,7 @@ func templated(text string) (contentFunc, error) {
 		return nil, setting.Errorf("body", "%w", err)
 	}
 	return func(ctx context.Context, a *hookonce.Attempt, configuredType string) (content, error) {
-		rendered, err := t.RenderContext(ctx, render.DataOf(a))
+		rendered, err := t.Render(ctx, render.DataOf(a))
 		if err != nil {
 			return content{}, err
 		}

@@ -85,7 +85,7 @@ func (h *headers) addLogin(user *url.Userinfo) {
 func (h *headers) fill(ctx context.Context, data render.Data) (http.Header, error) {
 	header := maps.Clone(h.fixed)
 	for _, name := range slices.Sorted(maps.Keys(h.templates)) {
-		value, err := h.templates[name].RenderContext(ctx, data)
+		value, err := h.templates[name].Render(ctx, data)
 		if err != nil {
 			return nil, err
 		}

@@ -95,7 +95,7 @@ func (t *target) fill(ctx context.Context, data render.Data) (*url.URL, error) {
 	if t.template == nil {
 		return t.base, nil
 	}
-	text, err := t.template.RenderContext(ctx, data)
+	text, err := t.template.Render(ctx, data)
 	if err != nil {
 		return nil, err
 	}

@@ -120,7 +120,7 @@ func (n namer) name(ctx context.Context, data nameData, art artifact, index int,
 		Stage: escape(art.Stage),
 		Index: index,
 	}
-	name, err := n.template.RenderContext(ctx, data)
+	name, err := n.template.Render(ctx, data)
 	if err != nil {
 		return "", err
 	}

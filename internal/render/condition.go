@@ -44,7 +44,7 @@ func printTruth(v value) (any, error) {
 // Holds reports whether the condition comes out as true, surrounding space aside.
 // Anything but true or false is a permanent error.
 func (c *Condition) Holds(a *hookonce.Attempt) (bool, error) {
-	text, err := c.template.RenderContext(context.Background(), DataOf(a))
+	text, err := c.template.Render(context.Background(), DataOf(a))
 	if err != nil {
 		return false, err
 	}

@@ -108,7 +108,7 @@ func TestZeroIsPresentAndFalseIsFalse(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := tmpl.Render(DataOf(order)); got != "0" || err != nil {
+	if got, err := tmpl.Render(t.Context(), DataOf(order)); got != "0" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -58,11 +58,11 @@ func TestTemplateStopsWithItsAttemptOrAtTheTimeLimit(t *testing.T) {
 		attempt, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 		defer cancel()
 		start := time.Now()
-		_, err := tmpl.RenderContext(attempt, slowData{})
+		_, err := tmpl.Render(attempt, slowData{})
 		if !errors.Is(err, context.DeadlineExceeded) || hookonce.IsPermanent(err) || time.Since(start) > 4*time.Second {
 			t.Errorf("after %v with an attempt of 3 s: %v", time.Since(start), err)
 		}
-		if _, err := tmpl.RenderContext(t.Context(), slowData{}); !errors.Is(err, errTime) || !hookonce.IsPermanent(err) {
+		if _, err := tmpl.Render(t.Context(), slowData{}); !errors.Is(err, errTime) || !hookonce.IsPermanent(err) {
 			t.Errorf("with no timeout: %v", err)
 		}
 	})
@@ -90,7 +90,7 @@ func TestTemplateIsSafeForConcurrentUse(t *testing.T) {
 	var all sync.WaitGroup
 	for key := range strings.SplitSeq("abcdefgh", "") {
 		all.Go(func() {
-			if got, err := tmpl.RenderContext(t.Context(), Data{Key: key}); got != strings.Repeat(key, 200) || err != nil {
+			if got, err := tmpl.Render(t.Context(), Data{Key: key}); got != strings.Repeat(key, 200) || err != nil {
 				t.Errorf("%s gave %q, %v", key, got, err)
 			}
 		})

@@ -29,7 +29,7 @@ func TestLinkIsTheFirstFileOfItsTypeThatIsNoByProduct(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := template.Render(DataOf(a))
+		got, err := template.Render(t.Context(), DataOf(a))
 		if got != want && (!hookonce.IsPermanent(err) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s gave %q, %v; want %q", text, got, err, want)
 		}

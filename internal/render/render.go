@@ -75,14 +75,9 @@ func newTemplate[D Input](name, text string, d dialect) (*Template[D], error) {
 	}}}, nil
 }
 
-// Render is [Template.RenderContext] with no context.
-func (t *Template[D]) Render(data D) (string, error) {
-	return t.RenderContext(context.Background(), data)
-}
-
-// RenderContext fills in the template, and stops early if ctx ends. Any other error is
+// Render fills in the template, and stops early if ctx ends. Any other error is
 // permanent, since the data will not change.
-func (t *Template[D]) RenderContext(ctx context.Context, data D) (string, error) {
+func (t *Template[D]) Render(ctx context.Context, data D) (string, error) {
 	p := t.programs.Get().(*program)
 	defer t.programs.Put(p)
 	text, err := p.run(ctx, data)

@@ -34,7 +34,7 @@ func TestTemplatesSeeTheEnvelope(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
 		}
-		if got, err := tmpl.Render(data); got != want || err != nil {
+		if got, err := tmpl.Render(t.Context(), data); got != want || err != nil {
 			t.Errorf("%s gave %q, %v; want %q", text, got, err, want)
 		}
 	}
@@ -50,7 +50,7 @@ func TestMissingOrNullFieldIsAPermanentError(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%s: %v", text, err)
 			}
-			if got, err := tmpl.Render(data); !hookonce.IsPermanent(err) {
+			if got, err := tmpl.Render(t.Context(), data); !hookonce.IsPermanent(err) {
 				t.Errorf("%s gave %q, %v; want a permanent error", text, got, err)
 			}
 		}

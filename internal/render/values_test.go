@@ -19,7 +19,7 @@ func fill(t *testing.T, parse parser, text string, a *hookonce.Attempt) (string,
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
-	return tmpl.RenderContext(t.Context(), DataOf(a))
+	return tmpl.Render(t.Context(), DataOf(a))
 }
 
 func withBody(body string) *hookonce.Attempt {
