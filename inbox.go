@@ -230,6 +230,8 @@ func (in *Inbox) Run(ctx context.Context) error {
 	}
 	stopFiles := maintenance.Start(ctx, maintenance.FileRemoval(in.files, in.log), maintenance.FileBackfill(in.files, in.log))
 	defer stopFiles()
+	stopBlocks := maintenance.Start(ctx, maintenance.Blocks(in.store))
+	defer stopBlocks()
 	background.Go(func() { in.reconcileAll(ctx, r.changed) })
 	in.waiters.Resume()
 	background.Go(func() {

@@ -24,6 +24,8 @@ type filling struct {
 	waiting bool // Each event has a run.
 	worked  bool // Each event has a label, and most runs are done.
 
+	pruned int // Older events besides, whose runs are done and whose bodies retention has removed.
+
 	expectations int // Open ones, of jobs that have no event.
 
 	keptFiles bool // Each event has a file. It needs a store of format 3.
@@ -34,7 +36,7 @@ type filling struct {
 // fill makes a store that binary can open, whichever format it has. The binary makes
 // the tables, and the rows have only the columns of format 1, which every format keeps.
 func (b *bench) fill(binary, db string, f filling) error {
-	log.Printf("filling a store with %d events", f.events)
+	log.Printf("filling a store with %d events", f.events+f.pruned)
 	if err := b.importOneKey(binary, db); err != nil {
 		return err
 	}
@@ -69,6 +71,9 @@ func (f filling) insertInto(address string) error {
 			return err
 		}
 	}
+	if err := insertPruned(tx, f.pruned); err != nil {
+		return err
+	}
 	if err := f.insertRows(tx); err != nil {
 		return err
 	}
@@ -90,6 +95,24 @@ func (f filling) insertInto(address string) error {
 		}
 	}
 	return tx.Commit()
+}
+
+// insertPruned adds events from a year ago. One in ten has had a duplicate.
+func insertPruned(tx *sql.Tx, count int) error {
+	if count == 0 {
+		return nil
+	}
+	_, err := tx.Exec(fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
+		INSERT INTO events (source, key, type, origin, labels, deliveries, received_at, last_delivery_at)
+		SELECT 'sume', 'job_from_a_year_ago_' || n, 'job.completed', 'webhook', '{}',
+			CASE WHEN n %% 10 = 0 THEN 2 ELSE 1 END, %d + n, %[2]d + n
+		FROM numbers`, count, time.Now().AddDate(-1, 0, 0).UnixMicro()))
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`INSERT INTO runs (event_id, flow, step, state, since)
+		SELECT id, 'deliver', 'forward', 'done', received_at FROM events WHERE origin = 'webhook'`)
+	return err
 }
 
 func (f filling) insertRows(tx *sql.Tx) error {

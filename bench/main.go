@@ -47,6 +47,7 @@ var (
 	stored   = flag.Int("stored", 2_000_000, "the events in the store that is already full")
 	backlog  = flag.Int("backlog", 1_000_000,
 		"the runs to drain; a tenth of them is drained too, and as many events are paged through")
+	history         = flag.Int("history", 15_000_000, "the events in the store whose status is asked for")
 	postgresBacklog = flag.Int("postgres-backlog", 40_000, "the runs to drain from PostgreSQL")
 	jobs            = flag.Int("jobs", 16_000, "the jobs to accept and drain beside the queue")
 	busyEvents      = flag.Int("busy", 100, "the events that each start 50 flows")

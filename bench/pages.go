@@ -28,12 +28,23 @@ var views = []string{
 	"problems", "/change?verb=retry&problem=PROBLEM",
 }
 
-// pages looks at each view in turn, while deliveries come at 200 a second.
+// pages looks at every view of a store with a large backlog.
 func (b *bench) pages(s setup) (sample, error) {
-	s.paused = true
 	s.filled = filling{events: *backlog, waiting: true, worked: true}
+	return b.lookAt(views, s)
+}
+
+// status looks at the totals and the overview of a store that has grown for years.
+func (b *bench) status(s setup) (sample, error) {
+	s.filled = filling{events: *backlog, waiting: true, worked: true, pruned: max(*history-*backlog, 0)}
+	return b.lookAt([]string{"status", "/api/v1/status", "/"}, s)
+}
+
+// lookAt looks at each view in turn, while deliveries come at 200 a second.
+func (b *bench) lookAt(views []string, s setup) (sample, error) {
+	s.paused = true
 	return b.withFlow(s, nil, func(p *process, db string, _ *sink) (sample, error) {
-		problem, err := settle(s.binary, db)
+		problem, err := settle(s.binary, db, s.filled.events+s.filled.pruned)
 		if err != nil {
 			return sample{}, err
 		}
@@ -59,7 +70,7 @@ func (b *bench) pages(s setup) (sample, error) {
 
 // settle makes a store that was filled at once like one that grew: its dead runs have errors of five
 // kinds, its blocks are summed up, and PostgreSQL has tidied it. It returns the id of one problem.
-func settle(binary, address string) (problem string, err error) {
+func settle(binary, address string, events int) (problem string, err error) {
 	db, err := openRaw(address)
 	if err != nil {
 		return "", err
@@ -80,7 +91,7 @@ func settle(binary, address string) (problem string, err error) {
 	if err := runCommand(binary, "problems", "--db", address); err != nil {
 		return "", err
 	}
-	if err := awaitBlocks(db, address); err != nil {
+	if err := awaitBlocks(db, address, events); err != nil {
 		return "", err
 	}
 	if isPostgres(address) {
@@ -91,12 +102,12 @@ func settle(binary, address string) (problem string, err error) {
 	return problem, db.QueryRow(`SELECT min(problem) FROM ` + runs + ` WHERE state = 'dead'`).Scan(&problem)
 }
 
-func awaitBlocks(db *sql.DB, address string) error {
+func awaitBlocks(db *sql.DB, address string, events int) error {
 	const blockSize = 10_000
-	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(15 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		var blocks int
-		err := db.QueryRow(`SELECT count(*) FROM ` + table(address, "blocks")).Scan(&blocks)
-		if err != nil || blocks >= *backlog/blockSize {
+		err := db.QueryRow(`SELECT count(*) FROM ` + table(address, "block_totals")).Scan(&blocks)
+		if err != nil || blocks >= events/blockSize {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -84,7 +85,7 @@ func (t *trial) writeViews(w io.Writer) {
 		return
 	}
 	fmt.Fprintf(w, "\n| View of `%s` | Slowest ms |\n|---|--:|\n", t.work)
-	for _, view := range views {
+	for _, view := range slices.Sorted(maps.Keys(t.samples[0].views)) {
 		fmt.Fprintf(w, "| `%s` | %s |\n", view, t.millis(func(s sample) time.Duration { return s.views[view] }))
 	}
 }

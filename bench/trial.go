@@ -75,6 +75,8 @@ func (b *bench) works() []work {
 		{name: "idle", run: b.idle},
 		{name: "pages", run: b.pages, needsFormat2: true},
 		{name: "pages-postgres", run: b.pages, setup: near, needsFormat2: true},
+		{name: "status", run: b.status, once: true, needsFormat2: true},
+		{name: "status-postgres", run: b.status, once: true, setup: near, needsFormat2: true},
 		{name: "drain-tenth", run: b.drain(*backlog / 10)},
 		{name: "drain", run: b.drain(*backlog)},
 		{name: "drain-postgres", run: b.drain(*postgresBacklog), setup: near},

@@ -9,7 +9,6 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
-	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/stats"
@@ -76,9 +75,6 @@ func addTally(b *api.Bucket, tally stats.Tally) {
 		b.Failures += tally.Count
 	}
 }
-
-// SumUpBlocks writes the summaries that let a search skip most of a large store.
-func (o Ops) SumUpBlocks(ctx context.Context) error { return events.SummarizeBlocks(ctx, o.store) }
 
 // Paces implements [api.Operations].
 func (o Ops) Paces(ctx context.Context) (api.PaceList, error) {

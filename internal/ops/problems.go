@@ -24,7 +24,7 @@ func (o Ops) problems(ctx context.Context) ([]views.Problem, error) {
 		if err != nil {
 			return nil, err
 		}
-		unclassified, err = views.CountDead(v)
+		unclassified, err = views.CountIn(v, store.Dead)
 		for _, p := range problems {
 			unclassified -= p.Dead
 		}

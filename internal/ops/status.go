@@ -10,6 +10,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
+	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/polls"
 	"github.com/hookonce/hookonce/internal/store/runs"
@@ -30,16 +31,20 @@ func (o Ops) Status(ctx context.Context) (api.Status, error) {
 		if s.ClearingPending, err = upkeep.IsScrubPending(o.store, v); err != nil {
 			return s, err
 		}
-		totals, err := views.CountAll(v)
+		skipped, err := views.CountIn(v, store.Skipped)
+		if err != nil {
+			return s, err
+		}
+		totals, err := events.CountAll(v)
 		s.Events = totals.Events
 		s.Duplicates = totals.Duplicates
 		s.Conflicts = totals.Conflicts
-		s.Runs = runsByState(totals, s.Steps)
+		s.Runs = runsByState(totals.Runs, skipped, s.Steps)
 		return s, err
 	})
 }
 
-func runsByState(totals views.Totals, steps []api.Step) map[api.State]int64 {
+func runsByState(all, skipped int64, steps []api.Step) map[api.State]int64 {
 	var waiting, running, dead int64
 	for _, step := range steps {
 		waiting += step.Waiting
@@ -50,8 +55,8 @@ func runsByState(totals views.Totals, steps []api.Step) map[api.State]int64 {
 		api.Waiting: waiting,
 		api.Running: running,
 		api.Dead:    dead,
-		api.Skipped: totals.SkippedRuns,
-		api.Done:    totals.Runs - waiting - running - dead - totals.SkippedRuns,
+		api.Skipped: skipped,
+		api.Done:    all - waiting - running - dead - skipped,
 	}
 }
 

@@ -116,7 +116,7 @@ func (s *Server) Run(ctx context.Context) error {
 	g.Go(func() error { return s.inbox.Run(ctx) })
 	g.Go(func() error { return s.serve(ctx) })
 	g.Go(func() error { return s.awaitSuccessor(ctx) })
-	stopJobs := maintenance.Start(ctx, s.alertJob, maintenance.Blocks(s.ops.SumUpBlocks))
+	stopJobs := maintenance.Start(ctx, s.alertJob)
 	defer stopJobs()
 	if err := g.Wait(); !errors.Is(err, errReplaced) {
 		return err

@@ -178,10 +178,21 @@ func (c *Change) apply(t *store.Txn, targets []target) (err error) {
 		runs.Retry(t, locked, dueAt)
 		return nil
 	case Replay:
+		events.MarkStale(t, eventsOfNewRuns(locked)...)
 		return runs.Replay(t, c.Plan, replayed, dueAt)
 	default:
 		return runs.Skip(t, locked, func(ids []runs.ID) ([]bool, error) { return c.willSkip(t, ids) })
 	}
+}
+
+// eventsOfNewRuns returns the events for which a replay starts its flow for the first time.
+func eventsOfNewRuns(all []*runs.Locked) (ids []int64) {
+	for _, run := range all {
+		if !run.Exists {
+			ids = append(ids, run.Event)
+		}
+	}
+	return ids
 }
 
 // withBodies returns the targets whose events have bodies, which retention then cannot remove.

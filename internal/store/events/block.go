@@ -43,8 +43,15 @@ type blockSummary struct {
 	types []blockType
 }
 
-// SummarizeBlocks gives a summary to each block that is ready for one.
+// SummarizeBlocks gives a summary to each block that is ready for one, and brings the totals of blocks up to date.
 func SummarizeBlocks(ctx context.Context, s *store.Store) error {
+	if err := summarizeReadyBlocks(ctx, s); err != nil {
+		return err
+	}
+	return countBlocks(ctx, s)
+}
+
+func summarizeReadyBlocks(ctx context.Context, s *store.Store) error {
 	for {
 		start := time.Now()
 		summary, err := store.Read(ctx, s, summarizeNextBlock)

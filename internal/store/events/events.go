@@ -3,7 +3,7 @@
 // A row of the table events is a key, and is never deleted. What retention or erasure
 // removes is in other tables, so that neither can make a key new again.
 //
-// Tables written: events, bodies, labels, conflicts, blocks, block_types.
+// Tables written: events, bodies, labels, conflicts, blocks, block_types, block_totals, stale_blocks.
 package events
 
 import (
@@ -125,6 +125,7 @@ func Erase(t *store.Txn, ids []int64) error {
 	if err := removeLabels(t, ids); err != nil {
 		return err
 	}
+	MarkStale(t, ids...)
 	in, args := store.InList(ids)
 	_, err := t.Exec(`UPDATE events SET labels = '{}', erased_at = coalesce(erased_at, ?) WHERE id `+in,
 		append([]any{t.Now().UnixMicro()}, args...)...)

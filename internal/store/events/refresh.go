@@ -115,6 +115,7 @@ func (e lockedEvent) keepAsConflict(tx store.Tx, newType string) error {
 func (e lockedEvent) replace(tx store.Tx, with *store.Event) error {
 	if e.Origin == store.Import { // With a type, it can have conflicts from now on.
 		e.Origin = with.Origin
+		MarkStale(tx, e.id)
 	}
 	for name, value := range with.Labels {
 		if _, has := e.Labels[name]; !has {

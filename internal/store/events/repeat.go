@@ -51,9 +51,12 @@ func CountRepeats(t *store.Txn, repeats []*Incoming) error {
 		return nil
 	}
 	uncounted := tally{}
-	for _, in := range repeats {
+	ids := make([]int64, len(repeats))
+	for i, in := range repeats {
 		uncounted[repeatKind{event: in.ID, eventType: in.Type}]++
+		ids[i] = in.ID
 	}
+	MarkStale(t, ids...)
 	rows := uncounted.rows(t.Now())
 	countPlainDuplicates.Send(t, rows, func(i int, _ store.Row) error {
 		delete(uncounted, repeatKind{event: rows[i].Event, eventType: rows[i].Type})

@@ -54,6 +54,7 @@ func Run(t *testing.T, create func(t *testing.T) Database) {
 		orderTests,
 		pruneTests,
 		rollingTests,
+		totalsTests,
 		upkeepTests,
 		waitTests,
 	)

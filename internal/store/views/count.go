@@ -9,26 +9,10 @@ import (
 	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
-// Totals counts all that a store holds.
-type Totals struct {
-	Events, Duplicates, Conflicts int64
-	Runs, SkippedRuns             int64
-}
-
-// CountAll counts everything, which takes a scan of all keys.
-func CountAll(v store.View) (Totals, error) {
-	var t Totals
-	var repeats, conflictingRepeats int64
-	_, err := store.Get(v, `SELECT
-			(SELECT count(*) FROM events),
-			(SELECT coalesce(sum(deliveries - CASE WHEN origin = 'webhook' THEN 1 ELSE 0 END), 0) FROM events),
-			(SELECT count(*) FROM conflicts WHERE deliveries > 0),
-			(SELECT coalesce(sum(deliveries), 0) FROM conflicts),
-			(SELECT count(*) FROM runs),
-			(SELECT count(*) FROM runs WHERE `+v.StateIn("state", store.Skipped)+`)`,
-		nil, &t.Events, &repeats, &t.Conflicts, &conflictingRepeats, &t.Runs, &t.SkippedRuns)
-	t.Duplicates = repeats - conflictingRepeats
-	return t, err
+// CountIn returns how many runs are in a state other than done.
+func CountIn(v store.View, state store.State) (n int64, err error) {
+	_, err = store.Get(v, `SELECT count(*) FROM runs WHERE `+v.StateIn("state", state), nil, &n)
+	return n, err
 }
 
 // A StepCount counts the runs at one step that are not done or skipped.

@@ -99,9 +99,3 @@ func describeProblems(v store.View, problems []Problem) error {
 	})
 	return v.Flush()
 }
-
-// CountDead returns how many runs are dead.
-func CountDead(v store.View) (n int64, err error) {
-	_, err = store.Get(v, `SELECT count(*) FROM runs WHERE `+v.StateIn("state", store.Dead), nil, &n)
-	return n, err
-}

@@ -42,3 +42,19 @@ CREATE TABLE destinations (
 
 -- The files that older outputs name get their rows in the background, from this event down.
 INSERT INTO settings (name, value) SELECT 'files_backfill', CAST(e.id AS text) FROM events e ORDER BY e.id DESC LIMIT 1;
+
+CREATE TABLE block_totals (
+    block      bigint PRIMARY KEY,
+    events     bigint NOT NULL,
+    duplicates bigint NOT NULL,
+    conflicts  bigint NOT NULL,
+    runs       bigint NOT NULL
+);
+
+CREATE TABLE stale_blocks (
+    block bigint NOT NULL,
+    nonce bigint NOT NULL,
+    PRIMARY KEY (block, nonce)
+);
+
+ALTER TABLE runs ADD COLUMN turn_at bigint;

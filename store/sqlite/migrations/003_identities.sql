@@ -44,3 +44,21 @@ CREATE TABLE destinations (
 
 -- The files that older outputs name get their rows in the background, from this event down.
 INSERT INTO settings (name, value) SELECT 'files_backfill', CAST(e.id AS TEXT) FROM events e ORDER BY e.id DESC LIMIT 1;
+
+-- What each full block of event ids counts, and the commits that have changed a block since: see totals.go.
+CREATE TABLE block_totals (
+    block      INTEGER PRIMARY KEY,
+    events     INTEGER NOT NULL,
+    duplicates INTEGER NOT NULL,
+    conflicts  INTEGER NOT NULL,
+    runs       INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE stale_blocks (
+    block INTEGER NOT NULL,
+    nonce INTEGER NOT NULL,
+    PRIMARY KEY (block, nonce)
+) STRICT, WITHOUT ROWID;
+
+-- When a run that was held behind others of its group got its turn.
+ALTER TABLE runs ADD COLUMN turn_at INTEGER;
