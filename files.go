@@ -3,7 +3,8 @@ package hookonce
 import (
 	"context"
 	"io"
-	"time"
+
+	"github.com/hookonce/hookonce/api"
 )
 
 // An Artifact is a file that a job made, as its event describes it. Only URL is
@@ -29,27 +30,7 @@ type Artifact struct {
 }
 
 // A File is one that a step has saved for an event.
-type File struct {
-	// ID is the artifact's, or the name under which the step made the file.
-	ID string `json:"id"`
-	// Location is an absolute path, or s3://bucket/key.
-	Location    string `json:"location"`
-	ContentType string `json:"content_type"`
-	SizeBytes   int64  `json:"size_bytes"`
-	// SHA256 is the file's checksum, in lower-case hex.
-	SHA256 string `json:"sha256"`
-	// Type is "image", "video", "audio", "model" or "file".
-	Type string `json:"type"`
-	// Stage is set if the provider marks the file as a by-product, such as a "poster".
-	Stage string `json:"stage"`
-	// URL is a link that was signed when the file was read, or its public URL. It is
-	// empty if the step gives its files neither, and once the file is erased or expired.
-	URL string `json:"url,omitempty"`
-	// Step is the one that saved it.
-	Step string `json:"step"`
-	// RemovedAt is set once the file is gone.
-	RemovedAt time.Time `json:"removed_at,omitzero"`
-}
+type File = api.File
 
 // A FileSaver saves the files that a step makes itself. Package action/save makes one.
 type FileSaver interface {

@@ -228,7 +228,10 @@ func (in *Inbox) Run(ctx context.Context) error {
 		stop := maintenance.Start(ctx, maintenance.Retention(in.store, in.currentRetention, in.log))
 		defer stop()
 	}
-	stopFiles := maintenance.Start(ctx, maintenance.FileRemoval(in.files, in.log), maintenance.FileBackfill(in.files, in.log))
+	stopFiles := maintenance.Start(ctx,
+		maintenance.FileRemoval(in.files, in.log),
+		maintenance.FileBackfill(in.files, in.log),
+	)
 	defer stopFiles()
 	stopBlocks := maintenance.Start(ctx, maintenance.Blocks(in.store))
 	defer stopBlocks()

@@ -48,7 +48,7 @@ func (in *Inbox) attemptWithFiles(ctx context.Context, t runs.Task) (*Attempt, e
 		return nil, fmt.Errorf("%w: %w", plan.ErrFilesUnread, err)
 	}
 	a := in.attemptOf(t)
-	a.Files = filesOf(list)
+	a.Files = list.Public()
 	a.Outputs = list.Refresh(a.Outputs)
 	return a, nil
 }
@@ -60,22 +60,4 @@ func (in *Inbox) attemptForCondition(t runs.Task) (*Attempt, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	return in.attemptWithFiles(ctx, t)
-}
-
-func filesOf(list saved.List) (all []File) {
-	for _, f := range list {
-		all = append(all, File{
-			ID:          f.Artifact,
-			Location:    f.Location,
-			ContentType: f.ContentType,
-			SizeBytes:   f.Size,
-			SHA256:      f.SHA256,
-			Type:        f.Type,
-			Stage:       f.Stage,
-			URL:         f.URL,
-			Step:        f.Step,
-			RemovedAt:   f.RemovedAt,
-		})
-	}
-	return all
 }

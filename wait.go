@@ -78,9 +78,10 @@ func (in *Inbox) resultOf(ctx context.Context, d *views.EventDetail) Result {
 	}
 	result := Result{Key: d.Key, Type: d.Type, Labels: d.Labels, Runs: map[string]RunResult{}}
 	files := in.files.Sign(context.WithoutCancel(ctx), d.Files) // A wait that is cut short still has a result.
-	result.Files = filesOf(files)
+	result.Files = files.Public()
 	for _, r := range d.Runs {
-		result.Runs[r.Flow] = RunResult{State: string(r.State), Step: r.Step, Error: r.Error, Outputs: files.Refresh(r.Outputs)}
+		outputs := files.Refresh(r.Outputs)
+		result.Runs[r.Flow] = RunResult{State: string(r.State), Step: r.Step, Error: r.Error, Outputs: outputs}
 	}
 	return result
 }

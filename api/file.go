@@ -16,7 +16,7 @@ type File struct {
 	Type string `json:"type"`
 	// Stage is set if the provider marks the file as a by-product, such as a "poster".
 	Stage string `json:"stage"`
-	// URL is a link that was signed for this answer, or the file's public URL. It is
+	// URL is a link that was signed when the file was read, or the file's public URL. It is
 	// left out if the step gives its files neither, and once the file is erased or expired.
 	URL string `json:"url,omitempty"`
 	// Step is the one that saved it.

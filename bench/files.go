@@ -31,7 +31,8 @@ func insertKeptFiles(tx *sql.Tx) error {
 		SELECT key, id, 'deliver', 'save', '/media', key, 'saved', received_at + $1, $2 FROM events`,
 		month.Microseconds(), details)
 	if err == nil {
-		_, err = tx.Exec(`INSERT INTO destinations (id, files, bytes) SELECT '/media', count(*), count(*) * 1000000 FROM files`)
+		_, err = tx.Exec(`INSERT INTO destinations (id, files, bytes)
+			SELECT '/media', count(*), count(*) * 1000000 FROM files`)
 	}
 	return err
 }

@@ -93,7 +93,8 @@ func (b *bench) works() []work {
 // trials returns each receiver's trial at each kind of work.
 func (b *bench) trials() []*trial {
 	var all []*trial
-	for _, w := range slices.Concat(b.works(), b.queueWorks(), b.groupWorks(), b.expectWorks(), b.pullWorks(), b.fileWorks()) {
+	works := slices.Concat(b.works(), b.queueWorks(), b.groupWorks(), b.expectWorks(), b.pullWorks(), b.fileWorks())
+	for _, w := range works {
 		trials := w.others
 		if *beside != "" && !w.needsFormat2 {
 			trials = append(trials, w.trialOf("beside", *beside))

@@ -1869,7 +1869,7 @@ components:
           description: Stage is set if the provider marks the file as a by-product, such as a "poster".
         url:
           type: string
-          description: URL is a link that was signed for this answer, or the file's public URL. It is left out if the step gives its files neither, and once the file is erased or expired.
+          description: URL is a link that was signed when the file was read, or the file's public URL. It is left out if the step gives its files neither, and once the file is erased or expired.
         step:
           type: string
           description: Step is the one that saved it.

@@ -178,7 +178,7 @@ func (s storage) Remove(ctx context.Context, f files.File) error {
 	case !isOwn:
 		return s.to.checkVolume(f.Volume) // Another file has taken its place.
 	case found.mark != f.Mark && s.needsMark:
-		return errors.New("no step saves to its folder, and it has no mark to show that Hookonce saved it; remove it yourself")
+		return errors.New("no step saves to its folder, and no mark shows that Hookonce saved it; remove it yourself")
 	case found.size != f.Size && f.NextSHA256 == "":
 		return errors.New("another program has changed it since it was saved; remove it or move it yourself")
 	}

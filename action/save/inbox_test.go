@@ -72,7 +72,7 @@ func runSteps(t *testing.T, store *hookonce.Store, steps ...hookonce.Step) *host
 	go func() { stopped <- inbox.Run(ctx) }()
 	t.Cleanup(func() {
 		stop()
-		<-stopped
+		must(t, <-stopped)
 	})
 	return &host{t: t, inbox: inbox}
 }

@@ -182,7 +182,7 @@ func ownLinkRedirectsToTheBucket(t *testing.T, s3 *testbed.S3Server) {
 	resp, err := http.Get(target)
 	must(t, err)
 	defer resp.Body.Close()
-	if got := resp.Header.Get("Content-Disposition"); resp.StatusCode != 200 || got != "attachment; filename=a.png" {
+	if got := resp.Header.Get("Content-Disposition"); resp.StatusCode != http.StatusOK || got != "attachment; filename=a.png" {
 		t.Errorf("got %s with the disposition %q", resp.Status, got)
 	}
 	if head := h.open("HEAD", link); head.Code != 200 || head.Header().Get("Content-Length") != "10000" {

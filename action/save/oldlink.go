@@ -47,21 +47,20 @@ func loadOldLinked(ctx context.Context, all *saved.Files, dir folder, name strin
 		if found == nil {
 			return nil, cmp.Or(err, fs.ErrNotExist)
 		}
-		f := files.File{Details: files.Details{Location: location, Mark: found.mark, Content: files.Content{Size: found.size}}}
+		f := files.File{Details: files.Details{Location: location, Mark: found.mark}}
 		return &linked{File: f, storage: storage{to: dir}}, nil
 	}
 
-	var best *files.File
-	for i, f := range rows {
-		if f.Old == nil || f.Old.LinkExpires < expires {
-			continue
-		}
-		if best == nil || f.Old.LinkExpires < best.Old.LinkExpires || f.Old.LinkExpires == best.Old.LinkExpires && !f.IsLive() {
-			best = &rows[i]
-		}
-	}
-	if best == nil || best.State != files.Saved {
+	// The link is of the first file that had a link which lasts as long. In doubt, it is of one that is gone.
+	rows = slices.DeleteFunc(rows, func(f files.File) bool { return f.Old == nil || f.Old.LinkExpires < expires })
+	if len(rows) == 0 {
 		return nil, errRemovedFile
 	}
-	return &linked{File: *best, storage: storage{to: dir}}, nil
+	first := slices.MinFunc(rows, func(a, b files.File) int { return cmp.Compare(a.Old.LinkExpires, b.Old.LinkExpires) })
+	if slices.ContainsFunc(rows, func(f files.File) bool {
+		return f.Old.LinkExpires == first.Old.LinkExpires && f.State != files.Saved
+	}) {
+		return nil, errRemovedFile
+	}
+	return &linked{File: first, storage: storage{to: dir}}, nil
 }

@@ -181,7 +181,8 @@ func (s *session) inspect(ctx context.Context, t target, name string) (p place, 
 	return p, isFree, err
 }
 
-// publish makes a written file appear under its name, and confirms its row. Written is nil if the file is there already.
+// publish makes a written file appear under its name, and confirms its row.
+// Written is nil if the file is there already.
 func (s *session) publish(ctx context.Context, t target, p place, c content, written staged) (files.File, error) {
 	if written == nil && p.row.State == files.Saved && p.row.SHA256 == c.sha256 {
 		return p.row, nil
@@ -230,7 +231,8 @@ func (s *session) reveal(ctx context.Context, t target, p place, written staged)
 // describe returns what a row says of t's content.
 func (t target) describe(c content) files.Content {
 	contentType := cmp.Or(t.ContentType, c.storedType, t.contentTypeOf(c.head))
-	return files.Content{Type: cmp.Or(t.Type, kindOf(contentType)), ContentType: contentType, Size: c.size, SHA256: c.sha256}
+	kind := cmp.Or(t.Type, kindOf(contentType))
+	return files.Content{Type: kind, ContentType: contentType, Size: c.size, SHA256: c.sha256}
 }
 
 // sourceError wraps an error in reading t's content. It returns nil for nil.

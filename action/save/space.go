@@ -22,7 +22,8 @@ const (
 // checkSpace returns an error if size more bytes would take the disk of file below its reserve.
 func checkSpace(file *os.File, size int64) error {
 	var disk unix.Statfs_t
-	if unix.Fstatfs(int(file.Fd()), &disk) != nil || disk.Blocks == 0 {
+	_ = unix.Fstatfs(int(file.Fd()), &disk)
+	if disk.Blocks == 0 {
 		return nil // Some network file systems do not report their size.
 	}
 	blockSize := uint64(disk.Bsize)

@@ -96,7 +96,7 @@ func printErasedFiles(t table, r api.EraseReport) {
 	case r.DryRun:
 		t.row("Would remove " + units.Count(r.FilesPending, "file") + ":")
 	default:
-		t.row("The removal of " + units.Count(r.FilesPending, "file") + " is pending, and any running server goes on with it:")
+		t.row("The removal of " + units.Count(r.FilesPending, "file") + " is pending; any running server goes on with it:")
 	}
 	for _, place := range r.Files {
 		t.row(place)

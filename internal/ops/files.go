@@ -29,26 +29,11 @@ const (
 // addFiles signs the links of an event's files, and puts them into its detail and outputs.
 func (o Ops) addFiles(ctx context.Context, detail *api.EventDetail, listing files.Listing) saved.List {
 	list := o.files.Sign(ctx, listing)
-	detail.Files = convertAll(list, fileOf)
+	detail.Files = list.Public()
 	for i := range detail.Runs {
 		detail.Runs[i].Outputs = list.Refresh(detail.Runs[i].Outputs)
 	}
 	return list
-}
-
-func fileOf(f saved.File) api.File {
-	return api.File{
-		ID:          f.Artifact,
-		Location:    f.Location,
-		ContentType: f.ContentType,
-		SizeBytes:   f.Size,
-		SHA256:      f.SHA256,
-		Type:        f.Type,
-		Stage:       f.Stage,
-		URL:         f.URL,
-		Step:        f.Step,
-		RemovedAt:   f.RemovedAt,
-	}
 }
 
 func destinations(v store.View) ([]api.Destination, error) {

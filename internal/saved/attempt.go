@@ -90,7 +90,9 @@ func (a *Attempt) List(ctx context.Context) (List, error) {
 
 // Own returns the rows that the step has had for this event, in any state.
 func (a *Attempt) Own(ctx context.Context) ([]files.File, error) {
-	all, err := store.Read(ctx, a.files.store, func(v store.View) ([]files.File, error) { return files.Of(v, a.task.ID.Event) })
+	all, err := store.Read(ctx, a.files.store, func(v store.View) ([]files.File, error) {
+		return files.Of(v, a.task.ID.Event)
+	})
 	return slices.DeleteFunc(all, func(f files.File) bool { return !a.isOwn(f) }), err
 }
 
@@ -128,7 +130,9 @@ func (a *Attempt) Confirm(ctx context.Context, f files.File, c files.Content) (f
 
 // Link returns the files with links that start now.
 func (a *Attempt) Link(ctx context.Context, saved []files.File) (List, error) {
-	listing, err := store.Read(ctx, a.files.store, func(v store.View) (files.Listing, error) { return files.ListingOf(v, saved) })
+	listing, err := store.Read(ctx, a.files.store, func(v store.View) (files.Listing, error) {
+		return files.ListingOf(v, saved)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store/files"
 )
 
@@ -49,6 +50,26 @@ func (fs *Files) sign(ctx context.Context, l files.Listing, since time.Time) (li
 		list = append(list, File{File: f, URL: link})
 	}
 	return list, firstErr
+}
+
+// Public returns the files as steps and the API are given them. It is never nil.
+func (l List) Public() []api.File {
+	all := make([]api.File, len(l))
+	for i, f := range l {
+		all[i] = api.File{
+			ID:          f.Artifact,
+			Location:    f.Location,
+			ContentType: f.ContentType,
+			SizeBytes:   f.Size,
+			SHA256:      f.SHA256,
+			Type:        f.Type,
+			Stage:       f.Stage,
+			URL:         f.URL,
+			Step:        f.Step,
+			RemovedAt:   f.RemovedAt,
+		}
+	}
+	return all
 }
 
 // Refresh returns outputs in which the files of save steps have the links of l. A file

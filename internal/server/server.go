@@ -51,7 +51,7 @@ type Server struct {
 
 // New prepares a server on an open store, and binds its addresses.
 func New(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
-	s, err := prepare(ctx, c, opened, log)
+	s, err := prepare(c, opened, log)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func New(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slo
 }
 
 // prepare does all of [New] but bind the addresses.
-func prepare(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
+func prepare(c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
 	log, secrets := secret.Guard(log)
 	c.AddSecretsTo(secrets)
 	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened)}

@@ -65,7 +65,7 @@ func tryToStart(ctx context.Context, open Opener, waiting *standby) (*Server, *h
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := prepare(ctx, waiting.config, opened, waiting.log)
+	s, err := prepare(waiting.config, opened, waiting.log)
 	if err == nil {
 		waiting.close()
 		err = s.listen(ctx)

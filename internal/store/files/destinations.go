@@ -78,7 +78,8 @@ type Settings struct {
 // A step that makes no links leaves the settings of links as they are, for the files of other steps.
 func (s Settings) missing(v store.View) (d Destination, lacksDestination, lacksKey bool, err error) {
 	var known Destination
-	if _, err := store.Get(v, `SELECT settings FROM destinations WHERE id = ?`, []any{s.ID()}, store.JSON(&known)); err != nil {
+	_, err = store.Get(v, `SELECT settings FROM destinations WHERE id = ?`, []any{s.ID()}, store.JSON(&known))
+	if err != nil {
 		return d, false, false, err
 	}
 	d = s.Destination

@@ -116,7 +116,8 @@ const columns = `id, event_id, flow, step, destination, name_hash, state, due_at
 func selectFiles(tx store.Tx, condition string, args ...any) ([]File, error) {
 	return store.Select(tx, `SELECT `+columns+` FROM files WHERE `+condition, args, func(f *File) []any {
 		return []any{
-			&f.ID, &f.Event, &f.Flow, &f.Step, &f.Destination, &f.NameHash, &f.State, store.Time(&f.DueAt), store.JSON(&f.Details),
+			&f.ID, &f.Event, &f.Flow, &f.Step, &f.Destination, &f.NameHash, &f.State,
+			store.Time(&f.DueAt), store.JSON(&f.Details),
 		}
 	})
 }

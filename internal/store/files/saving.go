@@ -36,7 +36,8 @@ func (l Lease) hold(t *store.Txn) error {
 		return err
 	}
 	held, err := store.SelectColumn[int64](t,
-		`SELECT token FROM runs WHERE event_id = ? AND flow = ? AND token = ? AND state = 'running'`, l.Event, l.Flow, l.Token)
+		`SELECT token FROM runs WHERE event_id = ? AND flow = ? AND token = ? AND state = 'running'`,
+		l.Event, l.Flow, l.Token)
 	if err == nil && len(held) == 0 {
 		return ErrLeaseLost
 	}
