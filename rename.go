@@ -93,7 +93,7 @@ func addRefusals(check checker, names rename.Config, refusals []rename.Refusal) 
 	}
 }
 
-// declare has the store compare the names of a snapshot that is not in use yet with those that it
+// declare compares the names of a snapshot that is not in use yet with those that the store
 // knows, and gives the snapshot's flows their renames. It needs no store if no name has changed.
 func (in *Inbox) declare(snap *snapshot) error {
 	if current := in.current.Load(); current == nil || !reflect.DeepEqual(current.names, snap.names) {

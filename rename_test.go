@@ -321,3 +321,30 @@ func TestInboxesOnOneStoreAreIndependent(t *testing.T) {
 		}
 	})
 }
+
+func TestTwoStepsThatAreReplacedAtOnceAreEachDoneOnce(t *testing.T) {
+	withEdits(t, func(_ *testing.T, e *edited) {
+		e.restart("shop", "a b")
+		edited, _ := e.run(e.open(), e.config("shop", "c d"))
+		e.fail("d", true)
+		e.publish(edited, "shop", "job")
+		e.fail("d", false)
+		e.check(edited.SetFlows(e.config("shop", "c<a d<b").Flows))
+		e.stop()
+		e.pass(time.Minute)
+		e.wantCalls("c d d")
+	})
+}
+
+func TestOnlyOneReplacementInheritsAnIdempotencyKey(t *testing.T) {
+	withEdits(t, func(t *testing.T, e *edited) {
+		e.fail("a", true)
+		e.restart("shop", "a")
+		e.publish(e.inbox, "shop", "job")
+		e.restart("shop", "c d")
+		calls := e.wantCalls("a c d")
+		if calls[1].IdempotencyKey != calls[0].IdempotencyKey || calls[2].IdempotencyKey == calls[0].IdempotencyKey {
+			t.Errorf("the keys are %s, %s and %s", calls[0].IdempotencyKey, calls[1].IdempotencyKey, calls[2].IdempotencyKey)
+		}
+	})
+}

@@ -34,7 +34,7 @@ func newJob(pass func(context.Context) time.Duration) *Job {
 	return &Job{pass: pass, wake: sleep.NewSignal()}
 }
 
-// Wake has the job make its next pass at once. It never blocks.
+// Wake starts the next pass at once. It never blocks.
 func (j *Job) Wake() { j.wake.Send() }
 
 func (j *Job) run(ctx context.Context) {

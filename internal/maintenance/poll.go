@@ -21,7 +21,7 @@ func (n *NodeJobs) poll(ctx context.Context) time.Duration {
 	n.node.Health.Observe(ctx, n.pollStore(ctx))
 	n.reportAcceptFault()
 
-	// However often it is woken, a slow poll takes at most a tenth of the time.
+	// Sleep nine times as long as the poll took, to limit its load however often it is woken.
 	rest := min(9*time.Since(start), storeTimeout)
 	sleep.For(ctx, rest)
 	return n.PollEvery - rest
@@ -79,7 +79,7 @@ func (n *NodeJobs) wakeJobs(status views.QueueStatus) {
 	}
 }
 
-// reportAcceptFault lists it among the node's problems if events cannot be stored.
+// reportAcceptFault reports a problem while events cannot be stored.
 func (n *NodeJobs) reportAcceptFault() {
 	const subject = "deliveries"
 	if err := n.node.Store.AcceptFault(); err != nil {

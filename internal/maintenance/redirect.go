@@ -2,6 +2,7 @@ package maintenance
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/store"
@@ -22,7 +23,13 @@ func (n *NodeJobs) redirectRuns(ctx context.Context, status views.QueueStatus) e
 		if store.IsStoreFault(err) {
 			return err
 		}
-		if moved == 0 || err != nil {
+		subject := "redirect " + q.String()
+		if err != nil {
+			n.node.Problems.Set(subject, fmt.Sprintf("the runs at the removed step %s cannot be moved on: %v", q, err))
+			continue
+		}
+		n.node.Problems.Clear(subject)
+		if moved == 0 {
 			continue
 		}
 		if wasRenamed := flow.Earlier.Present(q.Step) != q.Step; !wasRenamed {

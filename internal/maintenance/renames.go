@@ -15,12 +15,12 @@ import (
 func (n *NodeJobs) checkRenames(ctx context.Context, status views.QueueStatus) error {
 	flows := n.node.Flows()
 	var questions []string
-	for _, q := range status.AwaitingAnswer {
+	for _, q := range status.UndecidedRenames {
 		flow, _ := flows.Find(q.Flow)
 		if question := flow.Earlier.Question(q.Step); question != "" {
 			questions = append(questions, fmt.Sprintf("flow %q: %s", q.Flow, question))
 		} else if flows.Has(q) {
-			if err := runs.ReleaseAnswered(ctx, n.node.Store, q); err != nil {
+			if err := runs.ReleaseDecided(ctx, n.node.Store, q); err != nil {
 				return err
 			}
 		}

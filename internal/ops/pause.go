@@ -95,7 +95,7 @@ func (o Ops) checkPublished(ctx context.Context, q store.Queue) error {
 		return err
 	}
 	flow, err := publishedFlow(published, q.Flow)
-	if err == nil && q.Step != "" && !published.Knows(q) {
+	if err == nil && q.Step != "" && !published.HasStep(q) {
 		return notFound("flow %q has no step %.64q; its steps are: %s", q.Flow, q.Step, strings.Join(flow.Steps, ", "))
 	}
 	return err

@@ -126,7 +126,7 @@ func steps(published nodes.Published, pauses runs.Pauses, counts map[store.Queue
 		seen[q] = true
 		step := stepOf(q, *cmp.Or(counts[q], new(views.StepCount)))
 		step.Paused = pauses.Hold(q)
-		step.Unknown = !published.Knows(q)
+		step.Unknown = !published.HasStep(q)
 		step.Pulled = published.IsPulled(q)
 		// With no run to probe with, nobody knows whether the target is still down.
 		step.Down = step.Backlog() > 0 &&

@@ -61,7 +61,9 @@ func TestStepsAreFollowedThroughEdits(t *testing.T) {
 		"save mail | save tell | save mail tell | tell":    "[] map[] map[]",
 		"mail save | save log":                             "[] map[] map[]",
 		"a b | c d":                                        "[] map[c:[a b] d:[a b]] map[]",
-		"a b | c d | c<a d":                                "[[c a]] map[c:[b] d:[b]] map[]",
+		"a b | c d | c<a d":                                "[[c a]] map[d:[b]] map[]",
+		"a b | c d | c<a d<none":                           "[[c a]] map[] map[]",
+		"a | b | c<b":                                      "[[c b]] map[c:[a]] map[c:b]",
 		"save mail log | check save tell log audit":        "[] map[tell:[mail]] map[]",
 		"save mail log | check save tell<mail log | check": "[[tell mail]] map[] map[tell:mail]",
 	} {

@@ -89,7 +89,11 @@ func (f *knownFlow) identify(s Step) *knownStep {
 		f.KeyNames[s.Name] = cmp.Or(f.KeyNames[was], was)
 		known.addName(was)
 	case byWas != nil:
-		// The step has been in use for a while without its Was. It keeps the keys that it has had since.
+		// The step has been in use for a while without its Was. It keeps the keys that it has had since,
+		// and it is now known not to be any other step that it replaced.
+		f.Undecided = slices.DeleteFunc(f.Undecided, func(pair [2]string) bool {
+			return slices.Contains(known.Names, pair[0]) || slices.Contains(known.Names, pair[1])
+		})
 		known.Names = append(known.Names, byWas.Names...)
 		f.Steps = slices.DeleteFunc(f.Steps, func(other *knownStep) bool { return other == byWas })
 	}
@@ -141,7 +145,7 @@ func (f *knownFlow) arrange(present []*knownStep) {
 type Steps struct {
 	// Same holds the names of each step that has had several, the present one first.
 	Same [][]string `json:"same,omitempty"`
-	// Replaces holds, for a step, the removed steps in whose place it stands. It may be one of them, renamed.
+	// Replaces holds, for a step, the removed steps that it has replaced. It may be one of them, renamed.
 	Replaces map[string][]string `json:"replaces,omitempty"`
 	// KeyNames gives the name that goes into a step's idempotency keys, where that is not its own.
 	KeyNames map[string]string `json:"key_names,omitempty"`
@@ -189,15 +193,15 @@ func (s Steps) Names(step string) []string {
 // Present returns the present name of a step.
 func (s Steps) Present(step string) string { return s.Names(step)[0] }
 
-// MayBe reports whether step is the one that had the name old, or stands in its place.
-func (s Steps) MayBe(step, old string) bool {
+// IsOrReplaces reports whether step is the one that had the name old, or has replaced it.
+func (s Steps) IsOrReplaces(step, old string) bool {
 	return slices.Contains(s.Names(step), old) || slices.Contains(s.Replaces[step], old)
 }
 
 // KeyName returns the name that goes into the idempotency keys of a step.
 func (s Steps) KeyName(step string) string { return cmp.Or(s.KeyNames[step], step) }
 
-// Question says why a run waits at a step that stands in place of one which it has done, and how to go on.
+// Question says why a run waits at a step that has replaced one which it has done, and how to go on.
 func (s Steps) Question(step string) string {
 	old := s.Replaces[step]
 	if len(old) == 0 {

@@ -42,7 +42,8 @@ func (t *Txn) Notify() {
 	}
 }
 
-// Subscribe has fn called after each commit of this process, until cancel is called. Fn must not block.
+// Subscribe registers a function that is called after each commit of this process, until
+// cancel is called. It must not block.
 func (s *Store) Subscribe(fn func(*Notice)) (cancel func()) { return s.subscribers.add(fn) }
 
 // Watch calls due whenever a run may have become due in a queue, until ctx ends. The zero

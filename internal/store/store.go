@@ -1,8 +1,8 @@
-// Package store is the part of the store that all its rooms share: transactions, shared
+// Package store is the part of the store that all its other packages share: transactions, shared
 // commits, and statements that run on both SQLite and PostgreSQL.
 //
-// A driver supplies a [DB]. What happens inside its transactions is decided by the rooms,
-// which are the packages below this one. Each room has one job, and its package comment
+// A driver supplies a [DB]. What happens inside its transactions is decided by the packages
+// below this one, which are called rooms. Each room has one job, and its package comment
 // names the tables that it may write. Any room may read any table.
 //
 // A room's function that takes a [View] reads, and one that takes a [Txn] is part of its

@@ -37,7 +37,7 @@ const (
 )
 
 // An Operation is a frequent write whose concurrent requests share one commit, and so one sync.
-// A request holds both what is asked and room for the answer. Each kind has one operation.
+// A request holds both what is asked and the result. Each kind has one operation.
 type Operation[Request any] struct {
 	Kind Kind
 	// Apply does all the requests of one commit. It may be called again after a rollback.

@@ -9,7 +9,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store/runs"
 )
 
-// An expectRequest is a call of [Expect], with room for its answer.
+// An expectRequest is a call of [Expect], and its result.
 type expectRequest struct {
 	expectations.New
 	stored  *expectations.Row

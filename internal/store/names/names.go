@@ -1,6 +1,8 @@
 // Package names compares the names in an inbox's configuration with those that the store
 // has seen, and carries out renames. Package rename has the rules.
 //
+// It changes runs, pauses and settings only through the packages that own them.
+//
 // Tables written: none.
 package names
 
@@ -22,7 +24,7 @@ type ownSources struct {
 }
 
 // Declare compares the names in an inbox's configuration with those that the store knows. Unless
-// it refuses some, it records them, and returns the history from which the inbox takes its renames.
+// it refuses some, it records them, and returns the updated history.
 func Declare(ctx context.Context, s *store.Store, inboxID string, c rename.Config) (*rename.History, []rename.Refusal, error) {
 	own := store.Local[ownSources](s)
 	own.mu.Lock()
@@ -99,7 +101,7 @@ func (d *declaration) record(t *store.Txn) error {
 				if after.Present(old) == step.Name {
 					runs.RenameDead(t, from, step.Name)
 				}
-				if before.MayBe(step.Name, old) {
+				if before.IsOrReplaces(step.Name, old) {
 					continue
 				}
 				if err := runs.CopyPause(t, from, step.Name); err != nil {

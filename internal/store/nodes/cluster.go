@@ -95,7 +95,7 @@ func (c *cache) decode(announcements []string, aliases rename.Aliases) *routing.
 	for _, about := range announcements {
 		// One damaged row must not stop every write. Its node will soon write it again.
 		var n Node
-		if store.Decode(about, &n) != nil || !n.offersFlows() {
+		if store.Decode(about, &n) != nil || !n.isActive() {
 			continue
 		}
 		flows, isOwn := c.ownFlows[n.ID]

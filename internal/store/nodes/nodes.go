@@ -39,7 +39,7 @@ type Node struct {
 	Process Process `json:"process,omitzero"`
 }
 
-func (n Node) offersFlows() bool { return !n.Stopping && !n.Stopped }
+func (n Node) isActive() bool { return !n.Stopping && !n.Stopped }
 
 // encode returns the announcement of n. It has the stored names of sources, so that
 // nodes which have different names for a source understand each other.

@@ -14,10 +14,10 @@ import (
 
 // A Process identifies the process of a node, so that a restart on the same host can tell that it has died.
 type Process struct {
-	// Host is the host's name, with the namespace in which PID counts where there are several.
+	// Host is the hostname and, on Linux, the PID namespace.
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
-	// Instance tells the process from an earlier one with the same PID, as in a container that was restarted.
+	// Instance distinguishes the process from an earlier one with the same PID, as in a container that was restarted.
 	Instance string `json:"instance"`
 }
 
@@ -42,7 +42,7 @@ func (p Process) hasEnded() bool {
 }
 
 // ReplacePredecessor is for an inbox that is starting. If it is the restart of one that was
-// killed, the flows of that one end now, and not only when it has been silent for long.
+// killed, that node's flows are withdrawn now, without waiting for the heartbeat timeout.
 func ReplacePredecessor(ctx context.Context, s *store.Store) error {
 	nodes, err := store.Read(ctx, s, All)
 	if err != nil {

@@ -43,21 +43,21 @@ func ReadPublished(v store.View) (Published, error) {
 	return p, nil
 }
 
-// offering returns the nodes whose flows count: all but those that are stopping, unless there are no others.
-func (p Published) offering() []Node {
-	if !slices.ContainsFunc(p.Nodes, Node.offersFlows) {
+// activeNodes returns the nodes whose flows count: all but those that are stopping, unless there are no others.
+func (p Published) activeNodes() []Node {
+	if !slices.ContainsFunc(p.Nodes, Node.isActive) {
 		return p.Nodes
 	}
-	return slices.DeleteFunc(slices.Clone(p.Nodes), func(n Node) bool { return !n.offersFlows() })
+	return slices.DeleteFunc(slices.Clone(p.Nodes), func(n Node) bool { return !n.isActive() })
 }
 
-// Running returns the live nodes, newest first.
+// Running returns the nodes that count as Live, newest first.
 func (p Published) Running() []Node { return p.Nodes[:p.Live] }
 
 // Flows returns every published flow, as the newest node that has it describes it.
 func (p Published) Flows() routing.Flows {
 	var all routing.Flows
-	for _, n := range p.offering() {
+	for _, n := range p.activeNodes() {
 		for _, f := range n.Flows {
 			if _, seen := all.Find(f.Name); !seen {
 				all = append(all, f)
@@ -67,9 +67,9 @@ func (p Published) Flows() routing.Flows {
 	return all
 }
 
-// Knows reports whether any of the nodes works on q.
-func (p Published) Knows(q store.Queue) bool {
-	return slices.ContainsFunc(p.offering(), func(n Node) bool { return n.Flows.Has(q) })
+// HasStep reports whether any of the nodes works on q.
+func (p Published) HasStep(q store.Queue) bool {
+	return slices.ContainsFunc(p.activeNodes(), func(n Node) bool { return n.Flows.Has(q) })
 }
 
 // IsPulled reports whether any of the nodes leaves q to workers.

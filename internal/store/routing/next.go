@@ -14,7 +14,8 @@ import (
 type Place struct {
 	Outputs    store.Outputs
 	PassedOver []string // The steps whose condition was false.
-	// Reached is a step that the run stood at when an edit of the flow moved it, or "".
+	// Reached is the step that the run was waiting at when an edit of the flow moved it, or "".
+	// Back at that step, the run is not delayed again, and keeps its idempotency key.
 	Reached string
 }
 
@@ -50,18 +51,32 @@ func (f Flow) WithRenames(outputs store.Outputs) store.Outputs {
 			}
 		}
 	}
-	// A run that has done a new step does not also do the one in whose place that stands.
-	for step, replaced := range f.Earlier.Replaces {
-		for _, old := range replaced {
-			if has(step) && isStep(old) && !has(old) {
-				outputs[old] = outputs[step]
-			}
+	// While another node still has a step that was replaced, a run that has done
+	// every step which may be that one does not do it as well.
+	for _, old := range f.Steps {
+		replacements := f.replacementsOf(old)
+		isMissing := func(step string) bool { return !has(step) }
+		if !has(old) && len(replacements) > 0 && !slices.ContainsFunc(replacements, isMissing) {
+			outputs[old] = outputs[replacements[0]]
 		}
 	}
 	return outputs
 }
 
-// MayRepeat reports whether step stands in place of one that a run has done, and so may be the same.
+// replacementsOf returns the steps of f that have replaced old, and so may be the same step.
+func (f Flow) replacementsOf(old string) []string {
+	replacesNot := func(step string) bool { return !slices.Contains(f.Earlier.Replaces[step], old) }
+	return slices.DeleteFunc(slices.Clone(f.Steps), replacesNot)
+}
+
+// isStillToDo reports whether f has the step that was called old, or a replacement, and the run has done none of them.
+func (f Flow) isStillToDo(old string, done store.Outputs) bool {
+	isOther := func(step string) bool { return !f.Earlier.IsOrReplaces(step, old) }
+	steps := slices.DeleteFunc(slices.Clone(f.Steps), isOther)
+	return len(steps) > 0 && !slices.ContainsFunc(steps, func(step string) bool { return done[step] != nil })
+}
+
+// MayRepeat reports whether step has replaced one that a run has done, and so may be the same.
 func (f Flow) MayRepeat(step string, p Place) bool {
 	return slices.ContainsFunc(f.Earlier.Replaces[step], func(old string) bool {
 		return p.Outputs[old] != nil && !slices.Contains(p.PassedOver, old)
@@ -71,7 +86,7 @@ func (f Flow) MayRepeat(step string, p Place) bool {
 // KeyName returns the name that goes into a run's idempotency key at a step. A run
 // that has been at the step under another name keeps the key that it had then.
 func (f Flow) KeyName(step string, p Place) string {
-	if f.Earlier.MayBe(step, p.Reached) {
+	if f.Earlier.IsOrReplaces(step, p.Reached) {
 		step = p.Reached
 	}
 	return f.Earlier.KeyName(step)
@@ -121,14 +136,9 @@ func (c *Cluster) First(f Flow) Destination { return c.Next(f, "", Place{}) }
 func (c *Cluster) Next(f Flow, from string, p Place) Destination {
 	all := c.Merged(f)
 	p.Outputs = all.WithRenames(p.Outputs)
-	isAhead := func(old string) bool {
-		return slices.ContainsFunc(all.Steps, func(step string) bool {
-			return p.Outputs[step] == nil && all.Earlier.MayBe(step, old)
-		})
-	}
 	switch { // The run remembers a step that it has left unfinished, until it has finished that.
-	case isAhead(p.Reached):
-	case isAhead(from):
+	case p.Reached != "" && all.isStillToDo(p.Reached, p.Outputs):
+	case from != "" && p.Outputs[from] == nil && all.isStillToDo(from, p.Outputs):
 		p.Reached = from
 	default:
 		p.Reached = ""
@@ -139,7 +149,7 @@ func (c *Cluster) Next(f Flow, from string, p Place) Destination {
 	switch {
 	case all.MayRepeat(d.Step, p):
 		d.WaitsFor = ForRename
-	case all.Delays[d.Step] > 0 && !all.Earlier.MayBe(d.Step, p.Reached):
+	case all.Delays[d.Step] > 0 && !all.Earlier.IsOrReplaces(d.Step, p.Reached):
 		d.Delay = all.Delays[d.Step]
 		d.WaitsFor = ForDelay
 	case !slices.Contains(f.Steps, d.Step):

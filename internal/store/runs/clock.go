@@ -57,7 +57,7 @@ func (r futureRun) corrected(now time.Time) releaseRow {
 	row := releaseRow{ID: r.ID, WaitsFor: r.WaitsFor, DueAt: now, Since: now, At: now}
 	switch {
 	case r.WaitsFor == routing.ForRename:
-		row.DueAt = dueAfterAnswer
+		row.DueAt = neverDue
 		return row
 	case r.state == store.Running:
 		row.DueAt = now.Add(renewWithin)

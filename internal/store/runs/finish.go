@@ -35,7 +35,7 @@ type Result struct {
 
 func (r *Result) leavesStep() bool { return r.Outcome == AttemptDone || r.Outcome == MovedOn }
 
-// A finishCall is a call of [Finish], with room for its answer.
+// A finishCall is a call of [Finish], and its result.
 type finishCall struct {
 	*Result
 	held bool
@@ -141,7 +141,7 @@ func keepAll(t *store.Txn, calls []*finishCall, expected expectations.Found) {
 			rows[i].WaitsFor = ""
 		}
 	}
-	keepHeldRuns.Send(t, rows, func(i int, _ store.Row) error {
+	keepLeasedRuns.Send(t, rows, func(i int, _ store.Row) error {
 		call := calls[i]
 		call.held = true
 		t.WakeIfDue(store.Queue{Flow: call.Flow, Step: call.Step}, rows[i].DueAt)

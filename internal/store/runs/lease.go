@@ -45,7 +45,7 @@ type LeaseRequest struct {
 	Pull *Pull
 }
 
-// A leaseCall is a call of [Acquire], with room for its answer.
+// A leaseCall is a call of [Acquire], and its result.
 type leaseCall struct {
 	LeaseRequest
 	limit      int // The request's Limit, or less.
@@ -104,7 +104,7 @@ func leaseAll(t *store.Txn, calls []*leaseCall) error {
 		}
 	}
 	insertAttempts.Send(t, d.interrupted, nil)
-	keepUnheldRuns.Send(t, d.notLeased, nil)
+	keepUnleasedRuns.Send(t, d.notLeased, nil)
 	leaseRuns.Send(t, d.leased, nil)
 	if len(d.notLeased) > 0 {
 		t.WakeAll() // Other runs may be due behind those.

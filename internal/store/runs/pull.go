@@ -28,8 +28,8 @@ type Pull struct {
 	TakenOver int
 }
 
-// heldCount counts the runs of a queue that workers hold.
-type heldCount struct {
+// pulledCount counts the runs of a queue that workers hold.
+type pulledCount struct {
 	live, suspects int
 	expired        int
 	firstExpiry    time.Time
@@ -50,7 +50,7 @@ func limitPulls(t *store.Txn, calls []*leaseCall) error {
 		return nil
 	}
 	t.Lock(locks)
-	held, err := countHeld(t)
+	held, err := countPulled(t)
 	if err != nil {
 		return err
 	}
@@ -78,21 +78,21 @@ func limitPulls(t *store.Txn, calls []*leaseCall) error {
 
 // requestExpired makes the tasks of vanished workers the first candidates. At their
 // place in the queue, behind a backlog, they would wait for longer than is promised.
-func (call *leaseCall) requestExpired(t *store.Txn, count heldCount) {
+func (call *leaseCall) requestExpired(t *store.Txn, count pulledCount) {
 	row := pickRow{Queue: call.Queue, From: count.firstExpiry.UnixMicro(), Limit: min(call.limit, count.expired)}
 	query := pickQueries[pickKind{pick: expiredOnly, withContent: !call.Unloaded}]
 	query.Send(t, []pickRow{row}, func(_ int, row store.Row) error { return call.addCandidate(row) })
 }
 
-func countHeld(t *store.Txn) (map[store.Queue]heldCount, error) {
-	held := map[store.Queue]heldCount{}
+func countPulled(t *store.Txn) (map[store.Queue]pulledCount, error) {
+	held := map[store.Queue]pulledCount{}
 	now := t.Now().UnixMicro()
 	err := t.Query(`SELECT flow, step, count(CASE WHEN due_at > ? THEN 1 END),
 			count(CASE WHEN due_at > ? AND cutoffs >= ? THEN 1 END), count(CASE WHEN due_at <= ? THEN 1 END), min(due_at)
 		FROM runs WHERE `+t.StateIn("state", store.Running)+` GROUP BY flow, step`,
 		[]any{now, now, cutOffsToSuspect, now}, func(row store.Row) error {
 			var q store.Queue
-			var count heldCount
+			var count pulledCount
 			err := row.Scan(&q.Flow, &q.Step, &count.live, &count.suspects, &count.expired, store.Time(&count.firstExpiry))
 			held[q] = count
 			return err

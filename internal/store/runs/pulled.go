@@ -35,7 +35,7 @@ func PulledTasks(v store.View) ([]PulledTask, error) {
 	})
 }
 
-// A leaseCheck is a call of [FindPulled], with room for its answer.
+// A leaseCheck is a call of [FindPulled], and its result.
 type leaseCheck struct {
 	lease Lease
 	task  PulledTask

@@ -12,11 +12,11 @@ import (
 // This file moves the runs that an edit of their flow has left at a step which no longer exists.
 
 // Redirect sends runs that are at the step old, which f no longer has, to their next step in f.
-// It moves a few hundred at most, and returns how many. It moves none while they are paused,
-// or while a running node still has the step.
+// It moves a few hundred at most, and returns how many. It moves none while a running node
+// still has the step, or while it is paused and was not renamed.
 //
 // If the step was only renamed, its runs keep their due times and their retries. Otherwise a
-// run with no step left dies, so that a forgotten flag does not look like finished work.
+// run with no step left dies, so that a step removed by mistake does not look like finished work.
 func Redirect(ctx context.Context, s *store.Store, f routing.Flow, old string) (moved int, err error) {
 	from := store.Queue{Flow: f.Name, Step: old}
 	mustStay, err := store.Read(ctx, s, func(v store.View) (bool, error) {
@@ -25,7 +25,7 @@ func Redirect(ctx context.Context, s *store.Store, f routing.Flow, old string) (
 			return false, err
 		}
 		pauses, err := ReadPauses(v)
-		return published.Knows(from) || pauses.Hold(from) && !isRenamed(f, old), err
+		return published.HasStep(from) || pauses.Hold(from) && !isRenamed(f, old), err
 	})
 	if err != nil || mustStay {
 		return 0, err
@@ -73,7 +73,7 @@ func redirect(t *store.Txn, f routing.Flow, old string, orphans []orphan) error 
 	var moving []advanceRow
 	var ending []turnRow
 	for _, r := range orphans {
-		if step := r.sameStepIn(f, old); step != "" {
+		if step := r.stepToKeepWaitingAt(f, old); step != "" {
 			renamed = append(renamed, renameRow{ID: r.ID, Old: old, Step: step})
 			t.WakeAll()
 			continue
@@ -97,10 +97,10 @@ func redirect(t *store.Txn, f routing.Flow, old string, orphans []orphan) error 
 	return leaveGroups(t, ending)
 }
 
-// sameStepIn returns the step of f at which the run should go on waiting just as it does now, or "".
-func (r orphan) sameStepIn(f routing.Flow, old string) string {
+// stepToKeepWaitingAt returns the step of f at which the run should go on waiting just as it does now, or "".
+func (r orphan) stepToKeepWaitingAt(f routing.Flow, old string) string {
 	for _, step := range f.Steps {
-		keepsItsDelay := r.waitsFor == routing.ForDelay && f.Earlier.MayBe(step, old)
+		keepsItsDelay := r.waitsFor == routing.ForDelay && f.Earlier.IsOrReplaces(step, old)
 		if step == f.Earlier.Present(old) || keepsItsDelay {
 			return step
 		}
@@ -112,13 +112,13 @@ func (r orphan) sameStepIn(f routing.Flow, old string) string {
 // That is so if it was sent there only because another node had the step, and that node is gone.
 // It is also so if old had replaced a step that the run has done, and that edit was rolled back.
 func (r orphan) mayEndWithout(f routing.Flow, old string) bool {
-	isRolledBack := slices.ContainsFunc(f.Steps, func(step string) bool { return f.Earlier.MayBe(step, old) })
+	isRolledBack := slices.ContainsFunc(f.Steps, func(step string) bool { return f.Earlier.IsOrReplaces(step, old) })
 	return r.waitsFor == routing.ForNode || r.waitsFor == routing.ForRename && isRolledBack
 }
 
 func (r orphan) kill(t *store.Txn, step string) {
 	r.Attempts++
 	last := Attempt{Outcome: AttemptDead, Step: step, Number: r.Attempts, StartedAt: t.Now(), Error: StepRemoved}
-	keepUnheldRuns.Send(t, []stayRow{die(r.Lease, r.Progress, t.Now())}, nil)
+	keepUnleasedRuns.Send(t, []stayRow{die(r.Lease, r.Progress, t.Now())}, nil)
 	insertAttempts.Send(t, []attemptRow{{Lease: r.Lease, Attempt: last}}, nil)
 }

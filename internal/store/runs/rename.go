@@ -12,9 +12,9 @@ func RenameDead(t *store.Txn, from store.Queue, step string) {
 	renameDeadRuns.Send(t, []renameRow{{ID: ID{Flow: from.Flow}, Old: from.Step, Step: step}}, nil)
 }
 
-// dueAfterAnswer is the due time of the runs that wait to hear whether their step is new
-// or renamed. It is never reached, and lets the index of their queue find them.
-var dueAfterAnswer = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
+// neverDue is the due time of the runs that wait for the user to decide whether their step
+// is new or renamed. It lets the index of their queue find them.
+var neverDue = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 type dueRow struct {
 	store.Queue
@@ -24,11 +24,12 @@ type dueRow struct {
 var findDueAt = store.NewLookup[dueRow](
 	`SELECT event_id FROM runs WHERE flow = :flow AND step = :step AND due_at = :due_at LIMIT 1`)
 
-// AwaitingAnswer returns those of the queues in which runs wait to hear whether the step is new or renamed.
-func AwaitingAnswer(v store.View, queues []store.Queue) (awaiting []store.Queue, err error) {
+// UndecidedRenames returns those of the queues in which runs wait for the user
+// to decide whether the step is new or renamed.
+func UndecidedRenames(v store.View, queues []store.Queue) (awaiting []store.Queue, err error) {
 	rows := make([]dueRow, len(queues))
 	for i, q := range queues {
-		rows[i] = dueRow{Queue: q, DueAt: dueAfterAnswer}
+		rows[i] = dueRow{Queue: q, DueAt: neverDue}
 	}
 	findDueAt.Send(v, rows, func(i int, _ store.Row) error {
 		awaiting = append(awaiting, queues[i])
@@ -38,13 +39,13 @@ func AwaitingAnswer(v store.View, queues []store.Queue) (awaiting []store.Queue,
 	return awaiting, err
 }
 
-// ReleaseAnswered makes a few hundred of the runs due that have waited to hear whether
+// ReleaseDecided makes a few hundred of the runs due that have waited for the user to decide whether
 // the step of q is new or renamed.
-func ReleaseAnswered(ctx context.Context, s *store.Store, q store.Queue) error {
+func ReleaseDecided(ctx context.Context, s *store.Store, q store.Queue) error {
 	return s.Write(ctx, func(t *store.Txn) error {
 		now := t.Now()
 		rows, err := store.Select(t, `SELECT event_id, flow, since FROM runs WHERE flow = ? AND step = ? AND due_at = ?
-			LIMIT 250 FOR UPDATE SKIP LOCKED`, []any{q.Flow, q.Step, dueAfterAnswer.UnixMicro()},
+			LIMIT 250 FOR UPDATE SKIP LOCKED`, []any{q.Flow, q.Step, neverDue.UnixMicro()},
 			func(r *releaseRow) []any {
 				r.DueAt = now
 				r.At = now

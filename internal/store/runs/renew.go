@@ -13,7 +13,7 @@ type Unrenewed struct {
 	Locked []Lease // Another session has their runs locked. They end when they would have.
 }
 
-// A renewCall is a call of [Renew], with room for its answer.
+// A renewCall is a call of [Renew], and its result.
 type renewCall struct {
 	leases    []Lease
 	term      time.Duration
@@ -40,7 +40,7 @@ func renewAll(t *store.Txn, calls []*renewCall) error {
 	return nil
 }
 
-var findHeldRuns = store.NewLookup[Lease](`SELECT token FROM runs WHERE ` + isRun + ` AND ` + isHeldByLease)
+var findLeasedRuns = store.NewLookup[Lease](`SELECT token FROM runs WHERE ` + isRun + ` AND ` + hasThisLease)
 
 func (call *renewCall) apply(t *store.Txn) error {
 	rows := make([]renewRow, len(call.leases))
@@ -58,7 +58,7 @@ func (call *renewCall) apply(t *store.Txn) error {
 		}
 	}
 
-	stillHeld, err := findHeldRuns.Match(t, missed)
+	stillHeld, err := findLeasedRuns.Match(t, missed)
 	if err != nil {
 		return err
 	}

@@ -26,16 +26,16 @@ import (
 // isRun finds a run. A statement with no other condition is for a caller who has locked the run and looked at it.
 const isRun = `event_id = :event_id AND flow = :flow`
 
-// isHeldByLease is true only for the holder of the run's latest lease.
-const isHeldByLease = `token = :token AND state = 'running'`
+// hasThisLease is true only for the holder of the run's latest lease.
+const hasThisLease = `token = :token AND state = 'running'`
 
 func updateRuns[R any](set, where string) store.Statement[R] {
 	return store.UpdateIn[R]("runs", set, where)
 }
 
-// updateHeldRuns is for the transitions that only the holder of a lease may make.
-func updateHeldRuns[R any](set string) store.Statement[R] {
-	return store.NewStatement[R](store.Bulk{Kind: store.Update, Table: "runs", Set: set, Where: isRun, Guard: isHeldByLease})
+// updateLeasedRuns is for the transitions that only the holder of a lease may make.
+func updateLeasedRuns[R any](set string) store.Statement[R] {
+	return store.NewStatement[R](store.Bulk{Kind: store.Update, Table: "runs", Set: set, Where: isRun, Guard: hasThisLease})
 }
 
 // An arrival is the columns of a run that comes to a step.
@@ -56,7 +56,7 @@ func arriveAt(d routing.Destination, now time.Time) arrival {
 	due := now.Add(d.Delay)
 	a := arrival{Step: d.Step, DueAt: due, Since: due, WaitsFor: d.WaitsFor, At: now}
 	if d.WaitsFor == routing.ForRename {
-		a.DueAt = dueAfterAnswer
+		a.DueAt = neverDue
 	}
 	return a
 }
@@ -102,7 +102,7 @@ type renewRow struct {
 
 // renewRuns never waits for a lock, because one locked run must not make all the other leases expire.
 var renewRuns = store.NewStatement[renewRow](store.Bulk{
-	Kind: store.Update, Table: "runs", Set: `due_at = :until`, Where: isRun, Guard: isHeldByLease, SkipLocked: true,
+	Kind: store.Update, Table: "runs", Set: `due_at = :until`, Where: isRun, Guard: hasThisLease, SkipLocked: true,
 })
 
 // An advanceRow takes a run from its step to the next, or to its end.
@@ -118,7 +118,7 @@ type advanceRow struct {
 const advance = `state = :state, ` + arrive + `, outputs = :outputs, passed_over = :passed_over, reached = :reached`
 
 var (
-	advanceRuns = updateHeldRuns[advanceRow](advance)
+	advanceRuns = updateLeasedRuns[advanceRow](advance)
 	// redirectRuns is for runs at a step that was removed, which nobody holds.
 	redirectRuns = updateRuns[advanceRow](advance+`, token = :token`, isRun)
 )
@@ -173,9 +173,9 @@ const stay = `state = :state, due_at = :due_at, since = coalesce(:since, since),
 	problem = CASE WHEN :problem = '' AND :state = 'waiting' AND :waits_for = '' THEN problem ELSE :problem END`
 
 var (
-	keepHeldRuns = updateHeldRuns[stayRow](stay)
-	// keepUnheldRuns is for runs whose holder is gone, or that never had one.
-	keepUnheldRuns = updateRuns[stayRow](stay+`, token = :token`, isRun)
+	keepLeasedRuns = updateLeasedRuns[stayRow](stay)
+	// keepUnleasedRuns is for runs whose holder is gone, or that never had one.
+	keepUnleasedRuns = updateRuns[stayRow](stay+`, token = :token`, isRun)
 )
 
 // stayAfter returns the transition of a run whose step ended without an output.

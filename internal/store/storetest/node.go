@@ -62,7 +62,7 @@ func newestLiveNodeDescribesAFlow(t *testing.T, n *node) {
 	p := n.at(at.Add(2 * time.Second)).published()
 	equal(t, "published", p, nodes.Published{Live: 2, Nodes: []nodes.Node{newer, older}})
 	equal(t, "flows", p.Flows(), newer.Flows)
-	are(t, "knows", []bool{p.Knows(tell), p.Knows(audit)}, true, false)
+	are(t, "knows", []bool{p.HasStep(tell), p.HasStep(audit)}, true, false)
 	equal(t, "after one has missed three heartbeats", n.at(at.Add(3*timing.Heartbeat+time.Second)).published(),
 		nodes.Published{Live: 1, Nodes: []nodes.Node{older, newer}})
 }

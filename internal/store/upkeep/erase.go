@@ -115,7 +115,7 @@ func activeRuns(v store.View, refs []store.Ref, locking string) ([]changes.Count
 	return slices.DeleteFunc(all, hasEnded), err
 }
 
-// An erasure is one commit of [Erase], with room for what it removed.
+// An erasure is one commit of [Erase], and what it removed.
 type erasure struct {
 	events []store.Ref
 	jobs   []expectations.Job

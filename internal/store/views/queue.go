@@ -17,8 +17,9 @@ type QueueStatus struct {
 	Pauses runs.Pauses
 	// FirstDue holds, for each queue that has runs, when the first of them is due.
 	FirstDue map[store.Queue]time.Time
-	// AwaitingAnswer holds the queues in which runs wait to hear whether the step is new or renamed.
-	AwaitingAnswer []store.Queue
+	// UndecidedRenames holds the queues in which runs wait for the user
+	// to decide whether the step is new or renamed.
+	UndecidedRenames []store.Queue
 	// Changes holds the ids of the retries, replays and skips that are under way.
 	Changes []string
 	// Late holds the sources that have expected jobs past their deadline. It is empty while
@@ -33,7 +34,7 @@ func LoadQueueStatus(ctx context.Context, s *store.Store) (QueueStatus, error) {
 		if status.FirstDue, err = v.Queues(); err != nil {
 			return status, err
 		}
-		if status.AwaitingAnswer, err = runs.AwaitingAnswer(v, slices.Collect(maps.Keys(status.FirstDue))); err != nil {
+		if status.UndecidedRenames, err = runs.UndecidedRenames(v, slices.Collect(maps.Keys(status.FirstDue))); err != nil {
 			return status, err
 		}
 		if status.Pauses, err = runs.ReadPauses(v); err != nil {

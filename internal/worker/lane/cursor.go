@@ -14,8 +14,8 @@ const CommitLag = 250 * time.Millisecond
 type section int
 
 const (
-	fresh section = iota // Ordinary runs.
-	bulk                 // The runs of a large retry or replay. They get only the slots that fresh runs leave.
+	fresh      section = iota // Ordinary runs.
+	background                // The runs of a large retry or replay. They get only the slots that fresh runs leave.
 	sections
 )
 
@@ -35,7 +35,7 @@ func newCursor() cursor {
 	return c
 }
 
-func (c *cursor) anyDue() bool { return c.mayBeDue[fresh] || c.mayBeDue[bulk] }
+func (c *cursor) anyDue() bool { return c.mayBeDue[fresh] || c.mayBeDue[background] }
 
 func (c *cursor) markDue() { c.mayBeDue[fresh] = true }
 
@@ -43,7 +43,7 @@ func (c *cursor) markDue() { c.mayBeDue[fresh] = true }
 func (c *cursor) rewind(dueAt time.Time) {
 	s := fresh
 	if dueAt.Before(runs.FreshFrom) {
-		s = bulk
+		s = background
 	}
 	c.mayBeDue[s] = true
 	c.from[s] = earlier(c.from[s], dueAt)
@@ -53,8 +53,8 @@ func (c *cursor) rewind(dueAt time.Time) {
 func (c *cursor) reset(firstDue, now time.Time) {
 	c.markDue()
 	if firstDue.Before(runs.FreshFrom) {
-		c.mayBeDue[bulk] = true
-		c.from[bulk] = firstDue
+		c.mayBeDue[background] = true
+		c.from[background] = firstDue
 		c.from[fresh] = runs.FreshFrom
 		return
 	}
@@ -64,7 +64,7 @@ func (c *cursor) reset(firstDue, now time.Time) {
 // next returns where the next lease should look. It marks that section as empty before the
 // lease and not after it, so that a run which becomes due meanwhile is not missed.
 func (c *cursor) next() (s section, from time.Time) {
-	s = bulk
+	s = background
 	if c.mayBeDue[fresh] {
 		s = fresh
 	}
@@ -85,9 +85,9 @@ func (c *cursor) advance(s section, tasks []runs.Task, mayHaveMore bool) {
 	case s == fresh:
 		c.from[fresh] = earlier(last.DueAt, last.StartedAt.Add(-CommitLag))
 	case last.DueAt.Before(runs.FreshFrom):
-		c.from[bulk] = last.DueAt
-	default: // The lease has used up the bulk section, and gone on into the fresh one.
-		c.mayBeDue[bulk] = false
+		c.from[background] = last.DueAt
+	default: // The lease has used up the background section, and gone on into the fresh one.
+		c.mayBeDue[background] = false
 		c.mayBeDue[fresh] = true
 	}
 }

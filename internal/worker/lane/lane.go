@@ -31,7 +31,7 @@ type Lane struct {
 
 	node     *Node
 	wake     sleep.Signal
-	capacity runs.Capacity // See [Lane.sizeLate].
+	capacity runs.Capacity // See [Lane.limitAtCommit].
 
 	mu           sync.Mutex
 	plan         *plan.Plan    // Nil if the step has been removed.

@@ -18,7 +18,7 @@ const chooseProbeTimeout = 5 * time.Second
 type Request struct {
 	Plan  *plan.Plan
 	Limit int
-	// CurrentLimit, if set, replaces Limit at the moment of the commit. See [Lane.sizeLate].
+	// CurrentLimit, if set, replaces Limit at the moment of the commit. See [Lane.limitAtCommit].
 	CurrentLimit func() int
 	// Pull is set if the runs are for pulling workers.
 	Pull *runs.Pull
@@ -36,29 +36,29 @@ func (l *Lane) Lease(ctx context.Context, r Request) (tasks []*Task, drained boo
 	l.mu.Unlock()
 	request.From = from
 	if r.CurrentLimit != nil {
-		l.sizeLate(&request, r.CurrentLimit)
+		l.limitAtCommit(&request, r.CurrentLimit)
 	}
 
 	batch := l.leaseBatch(ctx, &request)
 
 	inOrder := batch.tasks
 	if r.Pull != nil && batch.err == nil {
-		inOrder = inOrder[r.Pull.TakenOver:] // The tasks of vanished workers come ahead of their turn.
+		inOrder = inOrder[r.Pull.TakenOver:] // Expired leases come first, out of due order.
 	}
 	mayHaveMore := batch.err != nil || len(batch.tasks) >= finalLimit(request) || r.Pull != nil && r.Pull.Full
 	l.mu.Lock()
 	l.cursor.advance(section, inOrder, mayHaveMore)
-	drained = batch.err == nil && len(batch.tasks) == 0 && section == fresh && !l.cursor.mayBeDue[bulk]
+	drained = batch.err == nil && len(batch.tasks) == 0 && section == fresh && !l.cursor.mayBeDue[background]
 	l.mu.Unlock()
 
-	tasks = l.hold(ctx, r.Plan, batch)
+	tasks = l.newTasks(ctx, r.Plan, batch)
 	l.countTowardsRate(batch.askedAt, len(tasks))
 	return tasks, drained
 }
 
-// sizeLate lets the store ask for the limit during the commit. Short steps end while a
+// limitAtCommit lets the store ask for the limit during the commit. Short steps end while a
 // lease waits for its commit, and their slots would otherwise be idle until the next one.
-func (l *Lane) sizeLate(request *runs.LeaseRequest, currentLimit func() int) {
+func (l *Lane) limitAtCommit(request *runs.LeaseRequest, currentLimit func() int) {
 	l.capacity.Free = currentLimit
 	request.Capacity = &l.capacity
 	request.Limit = MaxLease
@@ -93,7 +93,7 @@ func (l *Lane) LeaseProbe(ctx context.Context, p *plan.Plan, probe runs.Probe) *
 // LeaseRun leases the run of one event, or returns nil if that is not due. Any goroutine may call it.
 func (l *Lane) LeaseRun(ctx context.Context, p *plan.Plan, event int64) *Task {
 	batch := l.leaseBatch(ctx, &runs.LeaseRequest{Limit: 1, Pick: runs.OneRun, Event: event})
-	if tasks := l.hold(ctx, p, batch); len(tasks) > 0 {
+	if tasks := l.newTasks(ctx, p, batch); len(tasks) > 0 {
 		return tasks[0]
 	}
 	return nil
@@ -104,7 +104,7 @@ type batch struct {
 	tasks   []runs.Task
 	err     error
 	askedAt time.Time // The leases began no earlier.
-	// hasSuspect says that one of the tasks is the node's one suspect.
+	// hasSuspect says that one of the tasks is the one run on this node that is suspected of causing crashes.
 	hasSuspect bool
 }
 
@@ -138,8 +138,8 @@ func (l *Lane) noteLeaseError(ctx context.Context, err error) {
 	}
 }
 
-// hold returns the runs of a batch as tasks. It gives back any for which there is no memory.
-func (l *Lane) hold(ctx context.Context, p *plan.Plan, b batch) []*Task {
+// newTasks returns the runs of a batch as tasks. It gives back any for which there is no memory.
+func (l *Lane) newTasks(ctx context.Context, p *plan.Plan, b batch) []*Task {
 	if b.err != nil {
 		return nil
 	}

@@ -124,7 +124,7 @@ func (d *Dispatcher) readTask(ctx context.Context, id LeaseID) (*remoteTask, err
 }
 
 // ExpireTasks fails the tasks that workers have held for longer than their step's timeout.
-// It also has each step ask the store again how many tasks workers hold, since a lease
+// Each step then asks the store again how many tasks workers hold, since a lease
 // may have expired, or ended on another node.
 func (d *Dispatcher) ExpireTasks(ctx context.Context) {
 	for _, s := range d.pulledSteps() {

@@ -29,7 +29,7 @@ type Step struct {
 	mu     sync.Mutex
 	claims []*waitingClaim // The oldest first.
 	// atLimit says that workers hold as many tasks as the step's concurrency allows.
-	// Whatever may have changed that clears it.
+	// It is cleared whenever a slot may have come free.
 	atLimit bool
 	contact contact
 
@@ -62,7 +62,7 @@ func (s *Step) Dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration) 
 	s.mu.Lock()
 	limit, wait := s.capacity(p)
 	if limit == 0 {
-		s.dismiss((*waitingClaim).hasExpired)
+		s.answerEmpty((*waitingClaim).hasExpired)
 		s.mu.Unlock()
 		return wait
 	}
@@ -72,7 +72,7 @@ func (s *Step) Dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration) 
 
 	// The newest claim goes first. An older one may be held open by a proxy whose client has gone.
 	slices.Reverse(claims)
-	takers := takersOf(claims, limit)
+	takers := assignClaims(claims, limit)
 	pull := &runs.Pull{MaxOut: p.Concurrency, ActiveFor: s.lane.ActiveFor(), KeepExpired: s.isInStartupGrace()}
 	for _, claim := range takers {
 		pull.Workers = append(pull.Workers, claim.Worker)
@@ -86,7 +86,7 @@ func (s *Step) Dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration) 
 	}
 	s.handOver(tasks, takers)
 	if drained {
-		s.dismiss(func(c *waitingClaim) bool { return c.hasExpired() && slices.Contains(takers, c) })
+		s.answerEmpty(func(c *waitingClaim) bool { return c.hasExpired() && slices.Contains(takers, c) })
 	}
 	return 0
 }
@@ -104,8 +104,8 @@ func (s *Step) capacity(p *plan.Plan) (runs int, wait time.Duration) {
 	return min(runs, wanted, p.Concurrency), wait
 }
 
-// takersOf returns the claim that each of so many tasks is for.
-func takersOf(claims []*waitingClaim, tasks int) (takers []*waitingClaim) {
+// assignClaims returns one claim for each task.
+func assignClaims(claims []*waitingClaim, tasks int) (takers []*waitingClaim) {
 	for _, claim := range claims {
 		for range min(claim.Max, tasks-len(takers)) {
 			takers = append(takers, claim)
@@ -157,8 +157,8 @@ func (s *Step) remove(claim *waitingClaim) bool {
 	return true
 }
 
-// dismiss answers the claims that match with no tasks. It needs the step's lock.
-func (s *Step) dismiss(match func(*waitingClaim) bool) {
+// answerEmpty answers the claims that match with no tasks. It needs the step's lock.
+func (s *Step) answerEmpty(match func(*waitingClaim) bool) {
 	s.claims = slices.DeleteFunc(s.claims, func(claim *waitingClaim) bool {
 		if !match(claim) {
 			return false
@@ -172,7 +172,7 @@ func (s *Step) dismiss(match func(*waitingClaim) bool) {
 func (s *Step) DismissClaims() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.dismiss(func(*waitingClaim) bool { return true })
+	s.answerEmpty(func(*waitingClaim) bool { return true })
 }
 
 // finish records the result of a task that does not go to a worker.
