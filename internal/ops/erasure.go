@@ -11,7 +11,6 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
-	"github.com/hookonce/hookonce/internal/rename"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
@@ -27,7 +26,6 @@ type erasure struct {
 	newest time.Time // When the newest of the selected events and expectations was stored.
 
 	statuses       map[string]expectations.Statuses // By source, for those that have an event for each status of a job.
-	aliases        rename.Aliases
 	hasEvent       map[int64]bool
 	hasExpectation map[expectations.Job]bool
 	jobs           map[expectations.Job]bool // The jobs whose job.overdue events are erased too.
@@ -47,12 +45,7 @@ func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*
 	if err != nil {
 		return nil, err
 	}
-	history, err := read(ctx, o, store.View.History)
-	if err != nil {
-		return nil, err
-	}
 	e := &erasure{
-		aliases:        history.Aliases(),
 		report:         api.EraseReport{DryRun: true, Files: []string{}},
 		statuses:       map[string]expectations.Statuses{},
 		hasEvent:       map[int64]bool{},
@@ -188,7 +181,7 @@ func (e *erasure) addKey(v store.View, source, key string) (isKnown bool, err er
 	if err != nil {
 		return false, err
 	}
-	return true, e.addEvents(v, found, func(store.View, views.EventSummary) (bool, error) { return true, nil })
+	return true, e.addEvents(v, found, everyEvent)
 }
 
 // addSelected adds the events that f selects and, unless it asks for what only an event has, the expectations.
@@ -217,6 +210,8 @@ func (e *erasure) addSelected(ctx context.Context, o Ops, f api.Filter) error {
 
 // An eventTest reports whether an event is to be erased.
 type eventTest func(store.View, views.EventSummary) (bool, error)
+
+func everyEvent(store.View, views.EventSummary) (bool, error) { return true, nil }
 
 // addEach adds those of the events of f that are wanted, a page to a transaction.
 func (e *erasure) addEach(ctx context.Context, o Ops, f api.Filter, wanted eventTest) error {

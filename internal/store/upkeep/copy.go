@@ -77,7 +77,9 @@ type Exporter interface {
 
 // Export copies one snapshot of a store into target, while servers run on it. CreateTables
 // gives target the store's format, and returns the tables of that format.
-func Export(ctx context.Context, from *store.Store, target store.Tx, createTables func(store.Tx, int) ([]*store.Bulk, error)) error {
+func Export(
+	ctx context.Context, from *store.Store, target store.Tx, createTables func(store.Tx, int) ([]*store.Bulk, error),
+) error {
 	exporter, ok := store.DriverOf(from).(Exporter)
 	if !ok {
 		return errors.New("the store is an SQLite file; back it up by its path")

@@ -1,5 +1,5 @@
--- The same changes as SQLite's, whose migration explains them. None of them reads or
--- rewrites a large table, so the locks are held for a moment however large the store is.
+-- The same changes as SQLite's, whose migration explains them. None of them rewrites
+-- a large table, and only the index events_alerts has to read one.
 
 DROP TABLE compatibility;
 
@@ -12,6 +12,8 @@ CREATE TABLE skipped_leases (
     ends_at    bigint NOT NULL,
     PRIMARY KEY (group_hash, ends_at)
 );
+
+CREATE INDEX events_alerts ON events (type, key) WHERE source = 'hookonce';
 
 -- One row for each saved file, kept for ever: see package store/files.
 CREATE TABLE files (

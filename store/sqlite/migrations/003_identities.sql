@@ -15,6 +15,9 @@ CREATE TABLE skipped_leases (
     PRIMARY KEY (group_hash, ends_at)
 ) STRICT, WITHOUT ROWID;
 
+-- An erasure finds the alerts about a job here, and need not read the other events.
+CREATE INDEX events_alerts ON events (type, key) WHERE source = 'hookonce';
+
 -- One row for each saved file, kept for ever: see package store/files.
 CREATE TABLE files (
     id          TEXT PRIMARY KEY,

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookonce/hookonce/test/rig"
+	_ "modernc.org/sqlite"
 
 	"github.com/hookonce/hookonce/internal/testbed"
-	_ "modernc.org/sqlite"
+	"github.com/hookonce/hookonce/test/rig"
 )
 
 const erasableFlows = `flows:
