@@ -8,17 +8,21 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 )
 
-type envelope struct {
-	Source     string                     `json:"source"`
-	Key        string                     `json:"key"`
-	Type       string                     `json:"type"`
-	Labels     map[string]string          `json:"labels"`
-	Headers    map[string]string          `json:"headers,omitempty"`
-	ReceivedAt time.Time                  `json:"received_at"`
-	Body       json.RawMessage            `json:"body,omitempty"`
-	BodyBase64 *[]byte                    `json:"body_base64,omitempty"`
-	Steps      map[string]json.RawMessage `json:"steps"`
-	Files      []File                     `json:"files,omitempty"`
+// An Envelope is an event with what its steps have made so far, as [Attempt.Envelope] writes it.
+type Envelope struct {
+	Source     string            `json:"source"`
+	Key        string            `json:"key"`
+	Type       string            `json:"type"`
+	Labels     map[string]string `json:"labels"`
+	Headers    map[string]string `json:"headers,omitempty"`
+	ReceivedAt time.Time         `json:"received_at"`
+	// Body is the body if that is clean JSON, or the fields of a form.
+	Body json.RawMessage `json:"body,omitempty"`
+	// BodyBase64 is the exact bytes of a body that is not clean JSON.
+	BodyBase64 *[]byte `json:"body_base64,omitempty"`
+	// Steps holds the output of each earlier step, by name.
+	Steps map[string]json.RawMessage `json:"steps"`
+	Files []File                     `json:"files,omitempty"`
 }
 
 // Envelope returns the event and the outputs of earlier steps as one line of
@@ -31,7 +35,7 @@ func (a *Attempt) Envelope() ([]byte, error) { return a.envelope(event.IsCleanJS
 // envelope has in its body only what canEmbed.
 func (a *Attempt) envelope(canEmbed func([]byte) bool) ([]byte, error) {
 	e := a.Event
-	v := envelope{
+	v := Envelope{
 		Source:     e.Source,
 		Key:        e.Key,
 		Type:       e.Type,

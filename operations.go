@@ -13,9 +13,21 @@ import (
 // events, retry runs, pause a step, and so on. It works whether or not [Inbox.Run] is running.
 func (in *Inbox) Operations() api.Operations {
 	return ops.ForInbox(in.store, in.waiters, ops.Inbox{
-		Publish: in.publishJSON,
-		Sources: func() expectations.Sources { return in.current.Load().expectable() },
+		Publish:   in.publishJSON,
+		Sources:   func() expectations.Sources { return in.current.Load().expectable() },
+		Providers: in.providers,
+		Log:       in.log,
 	})
+}
+
+func (in *Inbox) providers() ops.Providers {
+	providers := ops.Providers{}
+	for name, s := range in.current.Load().sources {
+		if s.jobs != nil {
+			providers[name] = s.jobs
+		}
+	}
+	return providers
 }
 
 func (in *Inbox) publishJSON(ctx context.Context, r api.PublishRequest) (fresh bool, err error) {

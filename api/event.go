@@ -89,6 +89,26 @@ type BodyRequest struct {
 	Conflict *string `json:"conflict,omitempty" api:"empty"`
 }
 
+// An InputRequest asks for an event as its steps get it.
+type InputRequest struct {
+	// Source may be left open if only one source has the key.
+	Source string `json:"source" api:"any"`
+	Key    string `json:"key"`
+}
+
+// An Input is an event as its steps get it.
+type Input struct {
+	EventName
+	Type        string            `json:"type"`
+	Origin      Origin            `json:"origin"`
+	ReceivedAt  time.Time         `json:"received_at"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	ContentType string            `json:"content_type,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+	// Body is the exact bytes.
+	Body []byte `json:"body_base64,omitempty"`
+}
+
 // A StoryRequest asks for the story of an event.
 type StoryRequest struct {
 	// Source may be left open if only one source has the key.

@@ -25,6 +25,15 @@ type File struct {
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 }
 
+// A FileRequest asks for the content of one of an event's files.
+type FileRequest struct {
+	// Source may be left open if only one source has the key.
+	Source string `json:"source" api:"any"`
+	Key    string `json:"key"`
+	// Location is that of the file, as the event lists it.
+	Location string `json:"location" api:"required"`
+}
+
 // A Destination is a folder or a bucket that holds saved files.
 type Destination struct {
 	// Name is a path, or s3://bucket/prefix with its endpoint.

@@ -5,7 +5,10 @@
 // and the HTTP routes are built on it, and docs/openapi.yaml is generated from this package.
 package api
 
-import "context"
+import (
+	"context"
+	"io"
+)
 
 //go:generate go test ../test/openapi -count=1 -update
 
@@ -19,6 +22,10 @@ type Operations interface {
 	Event(context.Context, EventRequest) (*EventDetail, error)
 	// Body returns an event's body, byte for byte.
 	Body(context.Context, BodyRequest) ([]byte, error)
+	// Input returns an event as its steps get it. It refuses one that has no body.
+	Input(context.Context, InputRequest) (Input, error)
+	// OpenFile opens one of an event's saved files. The caller closes it.
+	OpenFile(context.Context, FileRequest) (io.ReadSeekCloser, error)
 	// Story returns all that has happened to an event, and what decides how it goes on.
 	Story(context.Context, StoryRequest) (Story, error)
 	// Received says which of some keys a source has, and when each first came.
@@ -83,4 +90,15 @@ type Operations interface {
 	Verify(context.Context, VerifyRequest) (Verdict, error)
 	// RebuildIndex makes the index of keys anew. No event is accepted meanwhile.
 	RebuildIndex(context.Context) error
+	// Backup writes a consistent copy of the store to an SQLite file, which opens paused.
+	// For a store in PostgreSQL, the program that has the store must import package store/sqlite.
+	Backup(context.Context, BackupRequest) error
+	// Reconcile asks a source's provider for the jobs whose webhooks never came, and accepts each as its webhook
+	// would have been. After an error, the report says what was done before it.
+	Reconcile(context.Context, ReconcileRequest) (ReconcileReport, error)
+
+	// LoginLink makes a link that logs in to the console, once.
+	LoginLink(context.Context, LoginRequest) (LoginLink, error)
+	// GeneratedToken returns the admin token, if the servers were given none.
+	GeneratedToken(context.Context) (GeneratedToken, error)
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"net/http"
 )
 
@@ -18,9 +19,18 @@ func (c *Client) Event(ctx context.Context, r EventRequest) (*EventDetail, error
 }
 
 // Body implements [Operations].
-func (c *Client) Body(ctx context.Context, r BodyRequest) ([]byte, error) {
-	answer, err := c.send(ctx, "GET /events/{source}/{key}/body", r)
-	return answer.body, err
+func (c *Client) Body(ctx context.Context, r BodyRequest) (body []byte, err error) {
+	read := func(response *http.Response) (err error) {
+		body, err = io.ReadAll(response.Body)
+		return err
+	}
+	err = c.do(ctx, exchange{route: "GET /events/{source}/{key}/body", request: r, read: read})
+	return body, err
+}
+
+// Input implements [Operations].
+func (c *Client) Input(ctx context.Context, r InputRequest) (Input, error) {
+	return call[Input](ctx, c, "GET /events/{source}/{key}/input", r)
 }
 
 // Story implements [Operations].
@@ -39,13 +49,13 @@ func (c *Client) Publish(ctx context.Context, r PublishRequest) (Published, erro
 }
 
 // Expect implements [Operations].
-func (c *Client) Expect(ctx context.Context, r ExpectRequest) (Expected, error) {
-	answer, err := c.send(ctx, "PUT /expectations/{source}/{id}", r)
-	if err != nil {
-		return Expected{}, err
+func (c *Client) Expect(ctx context.Context, r ExpectRequest) (x Expected, err error) {
+	read := func(response *http.Response) error {
+		x.Fresh = response.StatusCode == http.StatusCreated
+		return readJSON(response.Body, &x)
 	}
-	expectation, err := decode[Expectation](answer)
-	return Expected{Expectation: expectation, Fresh: answer.status == http.StatusCreated}, err
+	err = c.do(ctx, exchange{route: "PUT /expectations/{source}/{id}", request: r, read: read})
+	return x, err
 }
 
 // Expectation implements [Operations].
@@ -60,8 +70,7 @@ func (c *Client) Expectations(ctx context.Context, r ListRequest) (ExpectationPa
 
 // Withdraw implements [Operations].
 func (c *Client) Withdraw(ctx context.Context, r Job) error {
-	_, err := c.send(ctx, "DELETE /expectations/{source}/{id}", r)
-	return err
+	return c.send(ctx, "DELETE /expectations/{source}/{id}", r)
 }
 
 // Retry implements [Operations].
@@ -91,8 +100,7 @@ func (c *Client) ConfirmChange(ctx context.Context, r ConfirmRequest) (Change, e
 
 // AbandonChange implements [Operations].
 func (c *Client) AbandonChange(ctx context.Context, r ChangeID) error {
-	_, err := c.send(ctx, "DELETE /changes/{id}", r)
-	return err
+	return c.send(ctx, "DELETE /changes/{id}", r)
 }
 
 // Change implements [Operations].
@@ -152,7 +160,7 @@ func (c *Client) Incidents(ctx context.Context, r IncidentsRequest) (Incidents, 
 
 // Erase implements [Operations].
 func (c *Client) Erase(ctx context.Context, r EraseRequest) (EraseReport, error) {
-	return call[EraseReport](ctx, c, "POST /erase", r)
+	return follow[EraseReport](ctx, c, "POST /erase", r, nil)
 }
 
 // Import implements [Operations].
@@ -162,11 +170,29 @@ func (c *Client) Import(ctx context.Context, r ImportRequest) (Imported, error) 
 
 // Verify implements [Operations].
 func (c *Client) Verify(ctx context.Context, r VerifyRequest) (Verdict, error) {
-	return call[Verdict](ctx, c, "POST /verify", r)
+	return follow(ctx, c, "POST /verify", r, func(soFar Verdict) {
+		if r.Progress != nil {
+			r.Progress(soFar.Events)
+		}
+	})
 }
 
 // RebuildIndex implements [Operations].
 func (c *Client) RebuildIndex(ctx context.Context) error {
-	_, err := c.send(ctx, "POST /rebuild-index", struct{}{})
-	return err
+	return c.send(ctx, "POST /rebuild-index", struct{}{})
+}
+
+// Reconcile implements [Operations].
+func (c *Client) Reconcile(ctx context.Context, r ReconcileRequest) (ReconcileReport, error) {
+	return follow(ctx, c, "POST /reconcile", r, r.Progress)
+}
+
+// LoginLink implements [Operations].
+func (c *Client) LoginLink(ctx context.Context, r LoginRequest) (LoginLink, error) {
+	return call[LoginLink](ctx, c, "POST /login-links", r)
+}
+
+// GeneratedToken implements [Operations].
+func (c *Client) GeneratedToken(ctx context.Context) (GeneratedToken, error) {
+	return call[GeneratedToken](ctx, c, "GET /generated-token", struct{}{})
 }

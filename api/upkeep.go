@@ -60,9 +60,15 @@ type Imported struct {
 	Known int `json:"known"`
 }
 
+// A BackupRequest asks for a backup.
+type BackupRequest struct {
+	// File is the new file to write, on the caller's machine. It replaces nothing.
+	File string `json:"-"`
+}
+
 // A VerifyRequest asks for the store to be checked.
 type VerifyRequest struct {
-	// Progress, if set, is told how many events have been read so far. A [Client] does not call it.
+	// Progress, if set, is told how many events have been read so far.
 	Progress func(events int) `json:"-"`
 }
 

@@ -17,6 +17,8 @@ paths:
       description: Activity returns recent traffic over time, and what else the console's overview shows.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: width
         in: query
@@ -45,6 +47,8 @@ paths:
       description: Backlog is the part of the status that takes no longer to read as finished work grows.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       responses:
         "200":
           description: The answer.
@@ -54,12 +58,43 @@ paths:
                 $ref: "#/components/schemas/Backlog"
         default:
           $ref: "#/components/responses/Failure"
+  /backup:
+    post:
+      operationId: backup
+      description: Backup writes a consistent copy of the store to an SQLite file, which opens paused. For a store in PostgreSQL, the program that has the store must import package store/sqlite.
+      security:
+      - token: []
+      - operator_token: []
+      responses:
+        "200":
+          description: The file.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        "206":
+          description: The range that was asked for.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: "#/components/responses/Failure"
   /changes:
     post:
       operationId: countChange
       description: CountChange lists the runs of a retry, replay or skip in the store, and changes none until it is confirmed.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         required: true
         content:
@@ -81,10 +116,16 @@ paths:
       description: AbandonChange forgets a change that will not be confirmed.
       security:
       - token: []
+      - operator_token: []
       parameters:
       - name: id
         in: path
         required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
         schema:
           type: string
       responses:
@@ -97,6 +138,8 @@ paths:
       description: Change says how far a change has got. One that has finished then counts as reported.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: id
         in: path
@@ -118,6 +161,7 @@ paths:
       description: ConfirmChange makes a change that has been counted. However often it is called, only the counted runs are changed, each once. If the caller leaves, the running nodes finish the change.
       security:
       - token: []
+      - operator_token: []
       parameters:
       - name: id
         in: path
@@ -144,6 +188,8 @@ paths:
       description: Cluster describes the running nodes, and the sources and flows that they have published.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       responses:
         "200":
           description: The answer.
@@ -159,6 +205,13 @@ paths:
       description: Erase removes what events and their expectations hold, and keeps their keys.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -171,6 +224,17 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/EraseReport"
+            application/x-ndjson:
+              schema:
+                properties:
+                  answer:
+                    $ref: "#/components/schemas/EraseReport"
+                  done:
+                    type: boolean
+                  error:
+                    $ref: "#/components/schemas/Error"
+                type: object
+                description: With this Accept, each line has the answer so far. The last is done, and has an error if the operation failed.
         default:
           $ref: "#/components/responses/Failure"
   /events:
@@ -179,6 +243,8 @@ paths:
       description: Events lists events, newest first.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: key
         in: query
@@ -293,6 +359,7 @@ paths:
       description: Publish accepts one of the application's own events. A key that is known starts no work.
       security:
       - token: []
+      - operator_token: []
       - app_token: []
       requestBody:
         required: true
@@ -321,6 +388,8 @@ paths:
       description: Event returns one event with its attempts and outputs, and can wait for its runs to end.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       - app_token: []
       parameters:
       - name: source
@@ -360,6 +429,8 @@ paths:
       description: Body returns an event's body, byte for byte.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       - app_token: []
       parameters:
       - name: source
@@ -387,12 +458,86 @@ paths:
                 type: string
         default:
           $ref: "#/components/responses/Failure"
+  /events/{source}/{key}/file:
+    get:
+      operationId: openFile
+      description: OpenFile opens one of an event's saved files. The caller closes it.
+      security:
+      - token: []
+      - operator_token: []
+      - read_only_token: []
+      parameters:
+      - name: source
+        in: path
+        required: true
+        description: Source may be left open if only one source has the key.
+        schema:
+          type: string
+      - name: key
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: location
+        in: query
+        required: true
+        description: Location is that of the file, as the event lists it.
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The file.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        "206":
+          description: The range that was asked for.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: "#/components/responses/Failure"
+  /events/{source}/{key}/input:
+    get:
+      operationId: input
+      description: Input returns an event as its steps get it. It refuses one that has no body.
+      security:
+      - token: []
+      - operator_token: []
+      - read_only_token: []
+      parameters:
+      - name: source
+        in: path
+        required: true
+        description: Source may be left open if only one source has the key.
+        schema:
+          type: string
+      - name: key
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Input"
+        default:
+          $ref: "#/components/responses/Failure"
   /events/{source}/{key}/story:
     get:
       operationId: story
       description: Story returns all that has happened to an event, and what decides how it goes on.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: source
         in: path
@@ -420,6 +565,8 @@ paths:
       description: Expectations lists the expectations that are open or overdue, newest first. It takes the filters search, source, state and labels, and refuses the others.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: search
         in: query
@@ -470,6 +617,7 @@ paths:
       description: Withdraw removes the expectation of a job.
       security:
       - token: []
+      - operator_token: []
       - app_token: []
       parameters:
       - name: source
@@ -483,6 +631,11 @@ paths:
         required: true
         schema:
           type: string
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       responses:
         "204":
           description: It is done.
@@ -493,6 +646,8 @@ paths:
       description: Expectation returns the expectation of a job, in any state.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: source
         in: path
@@ -519,6 +674,7 @@ paths:
       description: Expect records that a job was submitted. The same request again changes nothing, not even the deadline.
       security:
       - token: []
+      - operator_token: []
       - app_token: []
       parameters:
       - name: source
@@ -553,12 +709,34 @@ paths:
                 $ref: "#/components/schemas/Expected"
         default:
           $ref: "#/components/responses/Failure"
+  /generated-token:
+    get:
+      operationId: generatedToken
+      description: GeneratedToken returns the admin token, if the servers were given none.
+      security:
+      - token: []
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GeneratedToken"
+        default:
+          $ref: "#/components/responses/Failure"
   /import:
     post:
       operationId: import
       description: Import accepts keys that another receiver has handled, with no body and no work.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         required: true
         content:
@@ -580,6 +758,8 @@ paths:
       description: Incidents counts one kind of trouble since a time.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: kind
         in: query
@@ -600,12 +780,36 @@ paths:
                 $ref: "#/components/schemas/Incidents"
         default:
           $ref: "#/components/responses/Failure"
+  /login-links:
+    post:
+      operationId: loginLink
+      description: LoginLink makes a link that logs in to the console, once.
+      security:
+      - token: []
+      - operator_token: []
+      - read_only_token: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/LoginRequest"
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LoginLink"
+        default:
+          $ref: "#/components/responses/Failure"
   /paces:
     get:
       operationId: paces
       description: Paces says how each step has been doing lately.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       responses:
         "200":
           description: The answer.
@@ -621,6 +825,13 @@ paths:
       description: Pause stops new attempts at a step, in a flow, or everywhere. Events are still accepted.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -641,6 +852,8 @@ paths:
       description: Problems groups failing and dead runs by step and kind of error, and lists the largest 100 groups.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       responses:
         "200":
           description: The answer.
@@ -656,6 +869,13 @@ paths:
       description: RebuildIndex makes the index of keys anew. No event is accepted meanwhile.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       responses:
         "204":
           description: It is done.
@@ -667,6 +887,8 @@ paths:
       description: Received says which of some keys a source has, and when each first came.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       parameters:
       - name: source
         in: query
@@ -689,12 +911,46 @@ paths:
                 $ref: "#/components/schemas/Received"
         default:
           $ref: "#/components/responses/Failure"
+  /reconcile:
+    post:
+      operationId: reconcile
+      description: Reconcile asks a source's provider for the jobs whose webhooks never came, and accepts each as its webhook would have been. After an error, the report says what was done before it.
+      security:
+      - token: []
+      - operator_token: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ReconcileRequest"
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReconcileReport"
+            application/x-ndjson:
+              schema:
+                properties:
+                  answer:
+                    $ref: "#/components/schemas/ReconcileReport"
+                  done:
+                    type: boolean
+                  error:
+                    $ref: "#/components/schemas/Error"
+                type: object
+                description: With this Accept, each line has the answer so far. The last is done, and has an error if the operation failed.
+        default:
+          $ref: "#/components/responses/Failure"
   /rejections:
     get:
       operationId: rejections
       description: Rejections lists the requests that were refused, by cause, the latest first.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       responses:
         "200":
           description: The answer.
@@ -710,6 +966,13 @@ paths:
       description: Replay runs the filter's flow again from its first step, with new idempotency keys.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -730,6 +993,13 @@ paths:
       description: Resume lifts a pause and those within it. It refuses if a wider pause would still hold the work.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -750,6 +1020,13 @@ paths:
       description: Retry sends dead or waiting runs on now, from the step that each is at, with the same idempotency key.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -770,6 +1047,13 @@ paths:
       description: Skip ends runs without their remaining steps. A running step is cancelled.
       security:
       - token: []
+      - operator_token: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A random text. The same request with the same text is not done again, so it is safe to repeat.
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -790,6 +1074,8 @@ paths:
       description: Status counts all events and runs, and says what holds up each step.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       responses:
         "200":
           description: The answer.
@@ -805,6 +1091,8 @@ paths:
       description: Verify reads the whole store for damage, for keys that its index lacks, and for keys with two events.
       security:
       - token: []
+      - operator_token: []
+      - read_only_token: []
       responses:
         "200":
           description: The answer.
@@ -812,6 +1100,17 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Verdict"
+            application/x-ndjson:
+              schema:
+                properties:
+                  answer:
+                    $ref: "#/components/schemas/Verdict"
+                  done:
+                    type: boolean
+                  error:
+                    $ref: "#/components/schemas/Error"
+                type: object
+                description: With this Accept, each line has the answer so far. The last is done, and has an error if the operation failed.
         default:
           $ref: "#/components/responses/Failure"
   /work/{flow}/{step}/claim:
@@ -973,6 +1272,14 @@ components:
       type: http
       scheme: bearer
       description: One of app_tokens.
+    operator_token:
+      type: http
+      scheme: bearer
+      description: The token of one of operators.
+    read_only_token:
+      type: http
+      scheme: bearer
+      description: That of an operator with read_only. It may also make a dry run of a change or an erasure.
     step_token:
       type: http
       scheme: bearer
@@ -1430,6 +1737,91 @@ components:
     Duration:
       type: string
       description: A duration with its unit, such as 30s, 30m or 2d.
+    Envelope:
+      properties:
+        source:
+          type: string
+        key:
+          type: string
+        type:
+          type: string
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+        headers:
+          additionalProperties:
+            type: string
+          type: object
+        received_at:
+          type: string
+          format: date-time
+        body:
+          description: Body is the body if that is clean JSON, or the fields of a form.
+        body_base64:
+          type: string
+          contentEncoding: base64
+          description: BodyBase64 is the exact bytes of a body that is not clean JSON.
+        steps:
+          additionalProperties:
+            description: Any JSON.
+          type: object
+          description: Steps holds the output of each earlier step, by name.
+        files:
+          items:
+            $ref: "#/components/schemas/EnvelopeFile"
+          type: array
+      type: object
+      required:
+      - source
+      - key
+      - type
+      - labels
+      - received_at
+      - steps
+      description: An Envelope is an event with what its steps have made so far, as Attempt.Envelope writes it.
+    EnvelopeFile:
+      properties:
+        id:
+          type: string
+          description: ID is the artifact's, or the name under which the step made the file. It is empty once the file is erased.
+        location:
+          type: string
+          description: Location is an absolute path, or s3://bucket/key. It is empty once the file is erased and gone.
+        content_type:
+          type: string
+        size_bytes:
+          type: integer
+        sha256:
+          type: string
+          description: SHA256 is the file's checksum, in lower-case hex.
+        type:
+          type: string
+          description: Type is "image", "video", "audio", "model" or "file".
+        stage:
+          type: string
+          description: Stage is set if the provider marks the file as a by-product, such as a "poster".
+        url:
+          type: string
+          description: URL is a link that was signed when the file was read, or the file's public URL. It is left out if the step gives its files neither, and once the file is erased or expired.
+        step:
+          type: string
+          description: Step is the one that saved it.
+        removed_at:
+          type: string
+          format: date-time
+          description: RemovedAt is set once the file is gone.
+      type: object
+      required:
+      - id
+      - location
+      - content_type
+      - size_bytes
+      - sha256
+      - type
+      - stage
+      - step
+      description: A File is one that a step has saved for an event.
     EraseReport:
       properties:
         dry_run:
@@ -1670,7 +2062,7 @@ components:
           description: Expectation is that of the event's job, if it has one.
         files:
           items:
-            $ref: "#/components/schemas/File"
+            $ref: "#/components/schemas/EnvelopeFile"
           type: array
           description: Files holds the files that steps have saved, step by step. Their links, and those in the outputs, are fresh.
       type: object
@@ -1846,48 +2238,6 @@ components:
       required:
       - lease
       description: A Failure says that a task has failed.
-    File:
-      properties:
-        id:
-          type: string
-          description: ID is the artifact's, or the name under which the step made the file. It is empty once the file is erased.
-        location:
-          type: string
-          description: Location is an absolute path, or s3://bucket/key. It is empty once the file is erased and gone.
-        content_type:
-          type: string
-        size_bytes:
-          type: integer
-        sha256:
-          type: string
-          description: SHA256 is the file's checksum, in lower-case hex.
-        type:
-          type: string
-          description: Type is "image", "video", "audio", "model" or "file".
-        stage:
-          type: string
-          description: Stage is set if the provider marks the file as a by-product, such as a "poster".
-        url:
-          type: string
-          description: URL is a link that was signed when the file was read, or the file's public URL. It is left out if the step gives its files neither, and once the file is erased or expired.
-        step:
-          type: string
-          description: Step is the one that saved it.
-        removed_at:
-          type: string
-          format: date-time
-          description: RemovedAt is set once the file is gone.
-      type: object
-      required:
-      - id
-      - location
-      - content_type
-      - size_bytes
-      - sha256
-      - type
-      - stage
-      - step
-      description: A File is one that a step has saved for an event.
     Filter:
       properties:
         keys:
@@ -2018,6 +2368,45 @@ components:
       - serial
       - steps
       description: A Flow is a flow as a node has published it.
+    FoundJob:
+      properties:
+        source:
+          type: string
+        key:
+          type: string
+        type:
+          type: string
+        ended_at:
+          type: string
+          format: date-time
+        idempotency_key:
+          type: string
+        outcome:
+          $ref: "#/components/schemas/JobOutcome"
+        flows:
+          items:
+            type: string
+          type: array
+          description: Flows names the flows that it starts.
+        dry_run:
+          type: boolean
+      type: object
+      required:
+      - source
+      - key
+      - type
+      - outcome
+      - flows
+      - dry_run
+      description: A FoundJob is a job that a provider has, and what became of it.
+    GeneratedToken:
+      properties:
+        token:
+          type: string
+      type: object
+      required:
+      - token
+      description: A GeneratedToken is the admin token of servers that were given none.
     GroupHead:
       properties:
         source:
@@ -2078,6 +2467,41 @@ components:
       required:
       - count
       description: Incidents is the answer to an IncidentsRequest.
+    Input:
+      properties:
+        source:
+          type: string
+        key:
+          type: string
+        type:
+          type: string
+        origin:
+          $ref: "#/components/schemas/Origin"
+        received_at:
+          type: string
+          format: date-time
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+        content_type:
+          type: string
+        headers:
+          additionalProperties:
+            type: string
+          type: object
+        body_base64:
+          type: string
+          contentEncoding: base64
+          description: Body is the exact bytes.
+      type: object
+      required:
+      - source
+      - key
+      - type
+      - origin
+      - received_at
+      description: An Input is an event as its steps get it.
     Job:
       properties:
         source:
@@ -2090,6 +2514,15 @@ components:
       - source
       - id
       description: A Job names a provider's job.
+    JobOutcome:
+      type: string
+      enum:
+      - missing
+      - accepted
+      - duplicate
+      - refreshed
+      - unchanged
+      description: "A JobOutcome says what became of a job that was found.\n- missing: A dry run would accept it.\n- unchanged: A refresh found the type and the body as they were."
     ListedRun:
       properties:
         source:
@@ -2110,6 +2543,27 @@ components:
       - key
       - flow
       description: A ListedRun is a run as it was when a change counted it.
+    LoginLink:
+      properties:
+        url:
+          type: string
+          description: URL starts with the console's URL as the server knows it.
+        expires_at:
+          type: string
+          format: date-time
+      type: object
+      required:
+      - url
+      - expires_at
+      description: A LoginLink starts one session, with the name and the rights of whoever asked for it.
+    LoginRequest:
+      properties:
+        lifetime:
+          $ref: "#/components/schemas/Duration"
+          description: Lifetime is how long the link may wait to be used, up to a day. The default is 15 minutes.
+      additionalProperties: false
+      type: object
+      description: A LoginRequest asks for a link that logs in to the console.
     Node:
       properties:
         seen_at:
@@ -2175,6 +2629,35 @@ components:
       required:
       - paces
       description: A PaceList holds the pace of each step that has made an attempt.
+    PassedOver:
+      properties:
+        known:
+          type: integer
+        unfinished:
+          type: integer
+        earlier:
+          type: integer
+          description: Earlier counts those that ended before the time that was asked for.
+        no_webhook:
+          type: integer
+        foreign:
+          type: integer
+          description: Foreign counts those of another deployment.
+        unwanted:
+          type: integer
+          description: Unwanted counts those of a type that no flow takes.
+        unreadable:
+          type: integer
+      type: object
+      required:
+      - known
+      - unfinished
+      - earlier
+      - no_webhook
+      - foreign
+      - unwanted
+      - unreadable
+      description: PassedOver counts the listed jobs that were not accepted, by reason.
     PastChange:
       properties:
         flow:
@@ -2392,6 +2875,60 @@ components:
       - foreign
       - failures
       description: A ReconcilePass says how the last pass of a source's reconciler went.
+    ReconcileReport:
+      properties:
+        provider:
+          type: string
+        noun:
+          type: string
+          description: Noun is the provider's word for a job, such as "event" or "delivery".
+        seen:
+          type: integer
+          description: Seen counts the jobs in the provider's list.
+        accepted:
+          type: integer
+          description: Accepted counts the listed jobs that became events or, in a dry run, would.
+        passed_over:
+          $ref: "#/components/schemas/PassedOver"
+        lost:
+          type: string
+          description: Lost says what the provider no longer has, if anything is known to be lost.
+        found:
+          items:
+            $ref: "#/components/schemas/FoundJob"
+          type: array
+          description: Found holds the jobs that were offered to the store, or would be.
+      type: object
+      required:
+      - provider
+      - noun
+      - seen
+      - accepted
+      - passed_over
+      description: A ReconcileReport says what was read from a provider, and what became of it.
+    ReconcileRequest:
+      properties:
+        source:
+          type: string
+          description: Source may be left out if only one source has a provider that can be asked.
+        key:
+          type: string
+          description: Key is the id of the one job to ask for.
+        since:
+          $ref: "#/components/schemas/When"
+          description: Since takes the jobs that have ended at that time or later.
+        refresh:
+          type: boolean
+          description: Refresh gives a key that is known its present type and body, and starts nothing.
+        dry_run:
+          type: boolean
+          description: DryRun finds the jobs and changes nothing.
+        no_flows:
+          type: boolean
+          description: NoFlows accepts the keys and starts no flow.
+      additionalProperties: false
+      type: object
+      description: A ReconcileRequest asks a source's provider for what the store lacks. It names one job, or a time, or neither to read as far back as a server's next pass would.
     Rejection:
       properties:
         at:
@@ -2790,7 +3327,7 @@ components:
           description: Expectation is that of the event's job, if it has one.
         files:
           items:
-            $ref: "#/components/schemas/File"
+            $ref: "#/components/schemas/EnvelopeFile"
           type: array
           description: Files holds the files that steps have saved, step by step. Their links, and those in the outputs, are fresh.
         body_base64:
@@ -2891,9 +3428,7 @@ components:
           $ref: "#/components/schemas/Seconds"
           description: Timeout is the step's, in seconds, such as "600s". It is absent if the step has none.
         envelope:
-          additionalProperties: true
-          type: object
-          description: "Envelope holds the event and the earlier steps' outputs, as with input: envelope."
+          $ref: "#/components/schemas/Envelope"
         content_type:
           type: string
         body_base64:

@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookonce/hookonce/internal/config"
-	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/store/sqlite"
+	"github.com/hookonce/hookonce/api"
 )
 
 func (a *app) backup() *cobra.Command {
@@ -17,7 +14,7 @@ func (a *app) backup() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write a consistent copy of a live store",
 		Long: `Write a consistent copy of the store to a new file, while servers run on it.
-The store is left as it is, even if its format is an older one.
+The store is not upgraded, even if its format is an older one.
 
 The file is an SQLite store, also when it comes from PostgreSQL; hookonce copy
 puts it back there. It opens paused until resume --all, because work that waits
@@ -29,27 +26,12 @@ in it may have been done by the time it is restored.`,
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			db, err := config.Store(a.flags)
-			if err != nil {
+		RunE: a.withOperationsOn(location.openAsItIs, func(cmd *cobra.Command, o api.Operations, args []string) error {
+			if err := o.Backup(cmd.Context(), api.BackupRequest{File: args[0]}); err != nil {
 				return err
 			}
-			if err := location(db).backUp(cmd.Context(), args[0]); err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. If it is restored, it opens paused.\n", args[0])
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. If it is restored, it opens paused.\n", args[0])
 			return err
-		},
+		}),
 	}
-}
-
-func (l location) backUp(ctx context.Context, file string) error {
-	if !l.isPostgres() {
-		return sqlite.Backup(ctx, string(l), file)
-	}
-	s, err := l.openExisting(store.KeepFormat(ctx))
-	if err != nil {
-		return err
-	}
-	return errors.Join(sqlite.BackupOf(ctx, s, file), s.Close())
 }

@@ -16,13 +16,17 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/config"
+	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/safetext"
 )
 
 // An app is the state that the commands share.
 type app struct {
-	flags config.Flags
-	json  bool
+	flags  config.Flags
+	server string
+	json   bool
+	// providers holds the provider that reconcile asks, when it works on the store.
+	providers ops.Providers
 	// wellFormed is set once the command line has been parsed and checked.
 	wellFormed bool
 }
@@ -68,7 +72,7 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
 			err := errors.Join(refuseEmptyValues(cmd, args), applyVariables(cmd.Flags()),
-				cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+				a.chooseServerOrStore(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			a.wellFormed = err == nil
 			return err
 		},
@@ -76,6 +80,7 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.flags.Config, "config", "", "the configuration `file` (default ./hookonce.yaml, if there is one)")
 	flags.StringVar(&a.flags.DB, "db", "", "the `store`: an SQLite file, or a postgres:// URL (default ./hookonce.db)")
+	flags.StringVar(&a.server, "server", "", "use the server whose console has this `URL`, with the token in "+tokenVariable)
 	withVariables(flags)
 
 	cobra.EnableCommandSorting = false

@@ -30,7 +30,7 @@ func mayBeEmpty(f *pflag.Flag) bool {
 	switch f.Name {
 	case "conflict": // A delivery may have no type.
 		return true
-	case "db", "config": // These choose the store.
+	case "db", "config", "server": // These choose the store.
 		return false
 	default: // A setting of serve is off when it is empty, as its variable is.
 		return f.Annotations[variableAnnotation] != nil

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -11,7 +12,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/cli/keyfile"
 	"github.com/hookonce/hookonce/internal/config"
-	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -56,43 +57,63 @@ file is not changed. It makes the store if there is none.`,
 // importFrom imports keys. Once they have all been read, others holds the number
 // of entries that were not keys.
 func (a *app) importFrom(cmd *cobra.Command, source string, keys iter.Seq2[string, error], others *int) error {
-	source, err := config.SourceName(a.flags, source)
-	if err != nil {
+	into := a.server
+	if into == "" { // A mistake in the name must not leave a new store behind.
+		db, err := config.Store(a.flags)
+		if err != nil {
+			return err
+		}
+		into = location(db).String()
+		if source, err = config.SourceName(a.flags, source); err != nil {
+			return err
+		}
+	}
+	return a.withOperationsOn(location.open, func(cmd *cobra.Command, o api.Operations, _ []string) (err error) {
+		if a.server != "" {
+			if source, err = sourceOfServer(cmd.Context(), o, source); err != nil {
+				return err
+			}
+		}
+		n, err := importAll(cmd, o, source, keys)
+		if err != nil {
+			return errors.Join(err, errors.New("the import is not complete; it is safe to run again"))
+		}
+		if a.json {
+			return printJSON(cmd.OutOrStdout(), importReport{Imported: n, PassedOver: *others})
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(),
+			"Imported %s into source %s of %s; it had %d already, and %s passed over.\n",
+			units.Count(n.New, "key"), source, into, n.Known, units.Count(*others, "other key"))
 		return err
-	}
-	db, err := config.Store(a.flags)
-	if err != nil {
-		return err
-	}
-	s, err := location(db).open(cmd.Context())
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-
-	n, err := importAll(cmd, ops.On(s), source, keys)
-	switch {
-	case err != nil:
-		return errors.Join(err, errors.New("the import is not complete; it is safe to run again"))
-	case a.json:
-		return printJSON(cmd.OutOrStdout(), struct {
-			api.Imported
-			PassedOver int `json:"passed_over"`
-		}{Imported: n, PassedOver: *others})
-	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(),
-		"Imported %s into source %s of %s; it had %d already, and %s passed over.\n",
-		units.Count(n.New, "key"), source, location(db), n.Known, units.Count(*others, "other key"))
-	return err
+	})(cmd, nil)
 }
 
-// importBatch is how many keys are imported in one commit.
-const importBatch = 5000
+// An importReport is what import --json prints.
+type importReport struct {
+	api.Imported
+	PassedOver int `json:"passed_over"`
+}
+
+// sourceOfServer is like [config.SourceName], for the sources that the servers have published.
+func sourceOfServer(ctx context.Context, o api.Operations, name string) (string, error) {
+	cluster, err := o.Cluster(ctx)
+	if err != nil {
+		return "", err
+	}
+	return config.ChooseSource(cluster.Sources, name)
+}
+
+// One commit imports up to so many keys, or bytes of them. Even if JSON escapes every byte, they fit in one request.
+const (
+	importBatch      = 5000
+	importBatchBytes = 160 << 10
+)
 
 func importAll(
 	cmd *cobra.Command, o api.Operations, source string, keys iter.Seq2[string, error],
 ) (total api.Imported, err error) {
 	var batch []string
+	var batchBytes int
 	commit := func() error {
 		if len(batch) == 0 {
 			return nil
@@ -100,7 +121,7 @@ func importAll(
 		n, err := o.Import(cmd.Context(), api.ImportRequest{Source: source, Keys: batch})
 		total.New += n.New
 		total.Known += n.Known
-		batch = nil
+		batch, batchBytes = nil, 0
 		return err
 	}
 	report := progress(cmd)
@@ -108,7 +129,10 @@ func importAll(
 		if err != nil {
 			return total, err
 		}
-		if batch = append(batch, key); len(batch) == importBatch {
+		key = event.TypedKey(key) // JSON could not carry every id, but it can every key.
+		batch = append(batch, key)
+		batchBytes += len(key)
+		if len(batch) == importBatch || batchBytes >= importBatchBytes {
 			if err := commit(); err != nil {
 				return total, err
 			}

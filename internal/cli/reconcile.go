@@ -4,30 +4,28 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/reconcile"
+	"github.com/hookonce/hookonce/internal/safetext"
 )
 
-// A reconcileCall is what the command line asks of the reconciler.
+// A reconcileCall is one call of reconcile.
 type reconcileCall struct {
-	reconcile.Request
-	source  string
-	since   time.Time
-	refresh bool
-	json    bool
-	client  *reconcile.Client // It has the provider's words, for messages.
+	*app
+	request api.ReconcileRequest
 }
 
 func (a *app) reconcile() *cobra.Command {
-	var c reconcileCall
+	c := &reconcileCall{app: a}
 	cmd := &cobra.Command{
 		Use:   "reconcile [KEY]",
 		Short: "Ask a provider for the webhooks that the store lacks",
@@ -37,7 +35,8 @@ predictions. They start the flows that a server has published.
 
 With KEY it asks for that one. With --since it takes those that have ended since
 then. With neither it reads as far back as a server's next pass would. The API
-key comes from the source's reconcile settings or, for Sume, SUME_API_KEY.`,
+key comes from the source's reconcile settings or, for Sume, SUME_API_KEY;
+with --server, it is the server's.`,
 		Example: `  hookonce reconcile --since 7d --dry-run
   hookonce reconcile --source payments evt_1
   hookonce reconcile job_1 --refresh`,
@@ -46,91 +45,95 @@ key comes from the source's reconcile settings or, for Sume, SUME_API_KEY.`,
 			if err := c.check(cmd, args); err != nil {
 				return err
 			}
-			source, client, err := config.Reconciler(a.flags, c.source)
-			if err != nil {
-				return err
+			if a.server == "" {
+				source, client, err := config.Reconciler(a.flags, c.request.Source)
+				if err != nil {
+					return err
+				}
+				a.providers = ops.Providers{source: client}
 			}
-			c.json = a.json
-			c.client = client
-			run := a.onStore(func(cmd *cobra.Command, o ops.Ops, keys []string) error {
-				return c.run(cmd, o.Reconciler(source, client, slog.Default()), keys)
-			})
-			return run(cmd, args)
+			return a.withOperations(c.run)(cmd, args)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&a.flags.URL, "url", "", "the server's public `URL`, to pass over predictions of other deployments")
 	withVariables(flags)
-	flags.Var(timeFlag(&c.since), "since", "take what has ended since then: 24h, 7d or a date")
-	flags.BoolVar(&c.DryRun, "dry-run", false, "list what is missing and change nothing")
-	flags.BoolVar(&c.NoFlows, "no-flows", false, "claim the keys and start no flow")
-	flags.BoolVar(&c.refresh, "refresh", false, "give a known KEY its present type and body, ready for replay")
-	flags.StringVar(&c.source, "source", "", "the `name` of the source, if there are several")
+	flags.Var(timeFlag(&c.request.Since), "since", "take what has ended since then: 24h, 7d or a date")
+	flags.BoolVar(&c.request.DryRun, "dry-run", false, "list what is missing and change nothing")
+	flags.BoolVar(&c.request.NoFlows, "no-flows", false, "claim the keys and start no flow")
+	flags.BoolVar(&c.request.Refresh, "refresh", false, "give a known KEY its present type and body, ready for replay")
+	flags.StringVar(&c.request.Source, "source", "", "the `name` of the source, if there are several")
 	a.jsonFlag(cmd)
 	return cmd
 }
 
-func (c reconcileCall) check(cmd *cobra.Command, keys []string) error {
+func (c *reconcileCall) check(cmd *cobra.Command, keys []string) error {
 	switch hasSince := cmd.Flags().Changed("since"); {
-	case len(keys) == 0 && c.refresh:
+	case len(keys) == 0 && c.request.Refresh:
 		return usage("--refresh needs the KEY of an event")
-	case len(keys) > 0 && keys[0] == "":
-		return usage("the KEY is empty")
+	case c.server != "" && cmd.Flags().Changed("url"):
+		return usage("a server goes by its own url, so leave --url out")
 	case len(keys) > 0 && hasSince:
 		return usage("give a KEY or --since, not both")
-	case c.since.After(time.Now()):
+	case c.request.Since.After(time.Now()):
 		return usage("--since is in the future")
 	}
 	return nil
 }
 
-func (c reconcileCall) run(cmd *cobra.Command, r *reconcile.Reconciler, keys []string) error {
-	t := newTable(cmd.OutOrStdout())
-	var printErr error
-	c.Each = func(f reconcile.Found) {
-		switch {
-		case c.json:
-			printErr = cmp.Or(printErr, printJSON(cmd.OutOrStdout(), f))
-		case len(keys) > 0:
-			t.row(c.describe(f))
-		case f.Outcome != reconcile.Duplicate:
-			t.row(f.Key, f.Type, f.EndedAt, f.IdempotencyKey, strings.Join(f.Flows, ","))
-		}
-	}
+func (c *reconcileCall) run(cmd *cobra.Command, o api.Operations, keys []string) error {
 	if len(keys) > 0 {
-		err := r.Job(cmd.Context(), keys[0], c.refresh, c.Request)
-		return errors.Join(err, printErr, t.Flush())
+		c.request.Key = keys[0]
 	}
-
-	report := progress(cmd)
-	c.Progress = func(n reconcile.Tally) {
-		report("%s read, %s new so far", c.client.Count(n.Seen), humanize.Comma(int64(n.Taken)))
+	show := progress(cmd)
+	c.request.Progress = func(r api.ReconcileReport) {
+		show("%s read, %s new so far", countJobs(r.Seen, r.Noun), humanize.Comma(int64(r.Accepted)))
 	}
-	tally, err := r.Since(cmd.Context(), c.since, c.Request)
-	if errors.Is(err, reconcile.ErrNoMark) {
-		return usage("%v, so say how far back to go, as in --since 24h", err)
-	}
-	err = errors.Join(err, printErr, t.Flush())
+	report, err := o.Reconcile(cmd.Context(), c.request)
+	err = errors.Join(err, c.printFound(cmd.OutOrStdout(), report))
 	switch {
-	case err != nil && tally.Seen == 0:
-		// Nothing was read, so there is nothing to sum up.
+	case len(keys) > 0, err != nil && report.Seen == 0:
+		// No list was read, so there is nothing to sum up.
 	case c.json:
-		cmd.PrintErrln(c.summary(tally))
+		cmd.PrintErrln(c.summary(report))
 	default:
-		fmt.Fprintln(cmd.OutOrStdout(), c.summary(tally))
+		fmt.Fprintln(cmd.OutOrStdout(), c.summary(report))
 	}
-	if tally.Lost != "" {
-		cmd.PrintErrln(tally.Lost + ".")
+	if report.Lost != "" {
+		cmd.PrintErrln(safetext.Line(report.Lost) + ".")
 	}
 	return err
 }
 
-func (c reconcileCall) summary(n reconcile.Tally) string {
+func (c *reconcileCall) printFound(w io.Writer, report api.ReconcileReport) error {
+	t := newTable(w)
+	for _, f := range report.Found {
+		switch {
+		case c.json:
+			if err := printJSON(w, f); err != nil {
+				return err
+			}
+		case c.request.Key != "":
+			t.row(describeFound(f, report.Provider))
+		case f.Outcome != api.JobDuplicate:
+			t.row(f.Key, f.Type, f.EndedAt, f.IdempotencyKey, strings.Join(f.Flows, ","))
+		}
+	}
+	return t.Flush()
+}
+
+// countJobs returns a number of jobs in a provider's words: "1 job", "6,000 deliveries".
+func countJobs(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + safetext.Line(english.PluralWord(n, noun, ""))
+}
+
+func (c *reconcileCall) summary(report api.ReconcileReport) string {
 	did := "Accepted"
-	if c.DryRun {
+	if c.request.DryRun {
 		did = "Would accept"
 	}
+	n := report.PassedOver
 	var passed []string
 	add := func(count int, reason string) {
 		if count > 0 {
@@ -144,25 +147,25 @@ func (c reconcileCall) summary(n reconcile.Tally) string {
 	add(n.Foreign, "of another deployment")
 	add(n.Unwanted, "of a type that no flow wants")
 	add(n.Unreadable, "unreadable")
-	text := did + " " + c.client.Count(n.Taken)
+	text := did + " " + countJobs(report.Accepted, report.Noun)
 	if passed != nil {
 		text += ", passing over " + strings.Join(passed, ", ")
 	}
 	return text + "."
 }
 
-func (c reconcileCall) describe(f reconcile.Found) string {
+func describeFound(f api.FoundJob, provider string) string {
 	starting := cmp.Or(strings.Join(f.Flows, ", "), "no flow")
 	switch {
-	case f.Outcome == reconcile.Missing:
+	case f.Outcome == api.JobMissing:
 		return fmt.Sprintf("Would accept %s as %s, starting %s.", f.Key, f.Type, starting)
-	case f.Outcome == reconcile.Accepted:
+	case f.Outcome == api.JobAccepted:
 		return fmt.Sprintf("Accepted %s as %s, starting %s.", f.Key, f.Type, starting)
-	case f.Outcome == reconcile.Duplicate:
+	case f.Outcome == api.JobDuplicate:
 		return fmt.Sprintf("%s is known already. %s has it as %s; --refresh stores its present body.",
-			f.Key, c.client.ProviderName(), f.Type)
-	case f.Outcome == reconcile.Unchanged:
-		return fmt.Sprintf("%s has %s's present type and body already.", f.Key, c.client.ProviderName())
+			f.Key, provider, f.Type)
+	case f.Outcome == api.JobUnchanged:
+		return fmt.Sprintf("%s has %s's present type and body already.", f.Key, provider)
 	case f.DryRun:
 		return fmt.Sprintf("Would refresh %s as %s.", f.Key, f.Type)
 	default:

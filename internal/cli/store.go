@@ -12,7 +12,6 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/config"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/store/postgres"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
@@ -64,21 +63,3 @@ func (l location) String() string {
 
 // A runE is the body of a command.
 type runE = func(cmd *cobra.Command, args []string) error
-
-// onStore makes a command's RunE of a function that works on an existing store.
-func (a *app) onStore(run func(cmd *cobra.Command, o ops.Ops, args []string) error) runE {
-	return func(cmd *cobra.Command, args []string) error {
-		if err := config.CheckDB(a.flags.DB); err != nil {
-			return usageError{err}
-		}
-		db, err := config.Store(a.flags)
-		if err != nil {
-			return err
-		}
-		s, err := location(db).openExisting(cmd.Context())
-		if err != nil {
-			return err
-		}
-		return errors.Join(run(cmd, ops.On(s), args), s.Close())
-	}
-}

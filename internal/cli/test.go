@@ -16,14 +16,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/cli/preview"
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/event"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/server/alert"
-	"github.com/hookonce/hookonce/internal/store"
 )
 
 // A testCommand holds the flags of hookonce test.
@@ -111,7 +110,7 @@ func (t *testCommand) run(cmd *cobra.Command, args []string) error {
 	c.AddSecretsTo(hide)
 	var events []hookonce.Event
 	if len(args) == 1 {
-		events, err = t.storedEvent(cmd, location(c.DB), args[0])
+		events, err = t.storedEvent(cmd, args)
 	} else {
 		events, err = t.eventsOfBody(cmd.InOrStdin(), c)
 	}
@@ -146,12 +145,15 @@ func (t *testCommand) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (t *testCommand) storedEvent(cmd *cobra.Command, db location, key string) ([]hookonce.Event, error) {
-	s, err := db.openExisting(store.KeepFormat(cmd.Context()))
-	if err != nil {
+func (t *testCommand) storedEvent(cmd *cobra.Command, args []string) ([]hookonce.Event, error) {
+	var e api.Input
+	read := t.withOperationsOn(location.openAsItIs, func(cmd *cobra.Command, o api.Operations, args []string) (err error) {
+		e, err = o.Input(cmd.Context(), api.InputRequest{Source: t.source, Key: args[0]})
+		return err
+	})
+	if err := read(cmd, args); err != nil {
 		return nil, err
 	}
-	e, err := ops.On(s).Stored(cmd.Context(), t.source, key)
 	return []hookonce.Event{{
 		Source:      e.Source,
 		Key:         e.Key,
@@ -162,7 +164,7 @@ func (t *testCommand) storedEvent(cmd *cobra.Command, db location, key string) (
 		ContentType: e.ContentType,
 		Headers:     e.Headers,
 		Body:        e.Body,
-	}}, errors.Join(err, s.Close())
+	}}, nil
 }
 
 // eventsOfBody returns the events that a delivery of the body would become.

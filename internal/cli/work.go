@@ -19,10 +19,7 @@ import (
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )
 
-const (
-	workerTokenVariable  = "HOOKONCE_TOKEN"
-	maxWorkerConcurrency = 10_000
-)
+const maxWorkerConcurrency = 10_000
 
 type workFlags struct {
 	exec, forward, input, name string
@@ -35,7 +32,7 @@ func (*app) work() *cobra.Command {
 		Use:   "work URL FLOW/STEP",
 		Short: "Do the tasks of a pulled step, on any machine that can reach the server",
 		Long: "Do the tasks of a step that has the action pull. URL is the console's, and the step's token is\n" +
-			"in " + workerTokenVariable + ". It needs no store and no configuration.",
+			"in " + tokenVariable + ". It needs no store and no configuration.",
 		Example: "  hookonce work https://example.com/hookonce deliver/upscale --exec ./upscale.sh\n" +
 			"  hookonce work https://example.com/hookonce dev/laptop --forward http://localhost:3000",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -75,7 +72,7 @@ func (f workFlags) config(console, step string) (c work.Config, err error) {
 	}
 	c.Step = store.Queue{Flow: flowName, Step: stepName}
 	c.Concurrency = f.concurrency
-	c.Token = strings.TrimSpace(os.Getenv(workerTokenVariable))
+	c.Token = strings.TrimSpace(os.Getenv(tokenVariable))
 	host, _ := os.Hostname()
 	c.Name = cmp.Or(f.name, host, "unnamed")
 
@@ -86,7 +83,7 @@ func (f workFlags) config(console, step string) (c work.Config, err error) {
 		return c, usage("--concurrency must be from 1 to %d", maxWorkerConcurrency)
 	}
 	if c.Token == "" || !safetext.IsLine(c.Token) {
-		return c, errors.New("set " + workerTokenVariable + " to one of the step's tokens")
+		return c, errors.New("set " + tokenVariable + " to one of the step's tokens")
 	}
 	if c.Action, err = f.action(c.Token, nil); err != nil || f.forward != "" {
 		return c, err

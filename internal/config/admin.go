@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hookonce/hookonce/internal/login"
 )
 
 // DefaultAdmin is where the admin listener is unless something says otherwise.
@@ -27,6 +29,7 @@ type Admin struct {
 	Token  string // Empty if one is to be generated.
 
 	AppTokens []string
+	Operators []login.Operator
 }
 
 func (c *Config) readAdmin(top *section, f Flags) {
@@ -41,6 +44,7 @@ func (c *Config) readAdmin(top *section, f Flags) {
 		token.fail("the token is short enough to be guessed; use %d characters or more", minToken)
 	}
 	c.Admin.readAppTokens(top.get("app_tokens"))
+	c.Admin.readOperators(top.get("operators"))
 }
 
 var plainPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)+$`)
@@ -68,20 +72,7 @@ func adminPlace(text string) (a Admin, err error) {
 
 func (a *Admin) readAppTokens(list value) {
 	for i, v := range list.each() {
-		errorsBefore := len(v.r.errors)
-		token := strings.TrimSpace(v.secret())
-		switch {
-		case len(v.r.errors) > errorsBefore:
-		case looksLikeTemplate.MatchString(v.text):
-			v.fail(`entry %d of app_tokens would be taken as text; a variable is written "${NAME}"`, i+1)
-		case len(token) < minToken:
-			v.fail("entry %d of app_tokens is short enough to be guessed; use %d characters or more", i+1, minToken)
-		case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' || r == ',' }):
-			v.fail("entry %d of app_tokens must be one token, in ASCII with no space or comma; write several as a list", i+1)
-		case token == a.Token:
-			v.fail("entry %d of app_tokens is the admin token; give the application one of its own", i+1)
-		}
-		a.AppTokens = append(a.AppTokens, token)
+		a.AppTokens = append(a.AppTokens, a.readToken(v, fmt.Sprintf("entry %d of app_tokens", i+1)))
 	}
 	if a.Off && a.AppTokens != nil {
 		list.warn("app_tokens open nothing, since admin is off")

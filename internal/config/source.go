@@ -30,6 +30,11 @@ func SourceName(f Flags, name string) (string, error) {
 	return entry.name, err
 }
 
+// ChooseSource is like [SourceName], for sources that are known by their names alone.
+func ChooseSource(names []string, name string) (string, error) {
+	return choose(names, name, func(name string) string { return name })
+}
+
 func findSource(f Flags, name string) (top *section, entry value, err error) {
 	_, top, err = open(f.Config)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/caller"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
 )
@@ -100,7 +101,7 @@ func (o Ops) AbandonChange(ctx context.Context, r api.ChangeID) error {
 // Change implements [api.Operations].
 func (o Ops) Change(ctx context.Context, r api.ChangeID) (api.Change, error) {
 	change, err := o.readChange(ctx, r.ID)
-	if err != nil || change.State != api.ChangeFinished {
+	if err != nil || change.State != api.ChangeFinished || caller.Of(ctx).ReadOnly {
 		return change, err
 	}
 	change.State = api.ChangeReported

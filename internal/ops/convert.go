@@ -233,3 +233,16 @@ func flowOf(f routing.Flow, published nodes.Published) api.Flow {
 	}
 	return flow
 }
+
+func inputOf(e store.Event) api.Input {
+	return api.Input{
+		EventName:   api.EventName{Source: e.Source, Key: e.Key},
+		Type:        e.Type,
+		Origin:      api.Origin(e.Origin),
+		ReceivedAt:  e.ReceivedAt,
+		Labels:      e.Labels,
+		ContentType: e.ContentType,
+		Headers:     e.Headers,
+		Body:        e.Body,
+	}
+}

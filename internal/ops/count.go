@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/caller"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
 )
@@ -40,14 +41,19 @@ func (o Ops) CountChange(ctx context.Context, r api.CountRequest) (api.Change, e
 	if err != nil {
 		return api.Change{}, invalid("%v", err)
 	}
-	id, isNew, err := changes.OpenNamed(ctx, o.store, cmp.Or(r.Name, rand.Text()), changes.Verb(r.Verb), string(text), p.flow)
+	name := cmp.Or(r.Name, caller.Of(ctx).RequestID, rand.Text())
+	id, isNew, err := changes.OpenNamed(ctx, o.store, name, changes.Verb(r.Verb), string(text), p.flow)
 	if err == nil && isNew {
 		err = waitAtMost(ctx, r.Wait, func(ctx context.Context) error { return o.count(ctx, id, p) })
 	}
 	if err != nil {
 		return api.Change{}, err
 	}
-	return o.readChange(ctx, id)
+	change, err := o.readChange(ctx, id)
+	if change.State == api.ChangeCounting && r.Wait == 0 {
+		return api.Change{}, api.ErrBusy.Errorf("the same request is being counted elsewhere, or was cut off there")
+	}
+	return change, err
 }
 
 // count stores the runs of a plan as those of a change. If it fails, the change is forgotten.

@@ -59,25 +59,25 @@ func lookUpJob(v store.View, source, key string) (int64, error) {
 	return job.Event, err
 }
 
-// Stored returns the event with a key as its steps get it.
-func (o Ops) Stored(ctx context.Context, source, key string) (store.Event, error) {
-	return read(ctx, o, func(v store.View) (store.Event, error) {
-		id, err := lookUp(v, source, key)
+// Input implements [api.Operations]. It reads only what a store of any format has.
+func (o Ops) Input(ctx context.Context, r api.InputRequest) (api.Input, error) {
+	return read(ctx, o, func(v store.View) (api.Input, error) {
+		id, err := lookUp(v, r.Source, r.Key)
 		if err != nil {
-			return store.Event{}, err
+			return api.Input{}, err
 		}
 		e, hasBody, err := views.Event(v, id)
 		if err == nil && !hasBody {
-			err = notFound("%.200q has no body: it was imported or erased, or retention has removed it", key)
+			err = notFound("%.200q has no body: it was imported or erased, or retention has removed it", r.Key)
 		}
-		return e, err
+		return inputOf(e), err
 	})
 }
 
 // Body implements [api.Operations].
 func (o Ops) Body(ctx context.Context, r api.BodyRequest) ([]byte, error) {
 	if r.Conflict == nil {
-		e, err := o.Stored(ctx, r.Source, r.Key)
+		e, err := o.Input(ctx, api.InputRequest{Source: r.Source, Key: r.Key})
 		return e.Body, err
 	}
 	return read(ctx, o, func(v store.View) ([]byte, error) {

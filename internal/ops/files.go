@@ -49,17 +49,24 @@ func destinations(v store.View) ([]api.Destination, error) {
 	}), err
 }
 
-// OpenFile opens the file that an event has at a location. If it has none, or that is gone,
-// the error wraps [fs.ErrNotExist].
-func (o Ops) OpenFile(ctx context.Context, event api.EventName, location string) (io.ReadSeekCloser, error) {
+// OpenFile implements [api.Operations].
+func (o Ops) OpenFile(ctx context.Context, r api.FileRequest) (io.ReadSeekCloser, error) {
+	content, err := o.openFile(ctx, r)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, notFound("%.500s has been removed or moved, or is on another node's disk", r.Location)
+	}
+	return content, err
+}
+
+func (o Ops) openFile(ctx context.Context, r api.FileRequest) (io.ReadSeekCloser, error) {
 	all, err := read(ctx, o, func(v store.View) ([]files.File, error) {
-		id, err := lookUp(v, event.Source, event.Key)
+		id, err := lookUp(v, r.Source, r.Key)
 		if err != nil {
 			return nil, err
 		}
 		return files.Of(v, id)
 	})
-	i := slices.IndexFunc(all, func(f files.File) bool { return f.Location == location && f.State == files.Saved })
+	i := slices.IndexFunc(all, func(f files.File) bool { return f.Location == r.Location && f.State == files.Saved })
 	if err != nil || i < 0 {
 		return nil, cmp.Or(err, fs.ErrNotExist)
 	}

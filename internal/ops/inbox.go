@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
@@ -18,11 +19,14 @@ type Inbox struct {
 	Publish func(context.Context, api.PublishRequest) (fresh bool, err error)
 	// Sources returns those of its sources whose jobs can be expected.
 	Sources func() expectations.Sources
+	// Providers returns those of its sources that are reconciled.
+	Providers func() Providers
+	Log       *slog.Logger
 }
 
 // ForInbox returns the operations of an inbox on s.
 func ForInbox(s *store.Store, waiters *waits.Waiters, inbox Inbox) Ops {
-	return Ops{store: s, files: saved.In(s), waiters: waiters, inbox: &inbox}
+	return Ops{store: s, files: saved.In(s), waiters: waiters, inbox: &inbox, providers: inbox.Providers, log: inbox.Log}
 }
 
 // Publish implements [api.Operations].

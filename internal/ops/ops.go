@@ -6,6 +6,7 @@ package ops
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/saved"
@@ -21,12 +22,17 @@ type Ops struct {
 	files   *saved.Files
 	waiters *waits.Waiters
 	inbox   *Inbox // It is nil for a command, which has only the store.
+
+	providers func() Providers // It may be nil.
+	log       *slog.Logger
 }
 
 var _ api.Operations = Ops{}
 
 // New returns the operations on s.
-func New(s *store.Store) Ops { return Ops{store: s, files: saved.In(s), waiters: waits.New(s, nil)} }
+func New(s *store.Store) Ops {
+	return Ops{store: s, files: saved.In(s), waiters: waits.New(s, nil), log: slog.Default()}
+}
 
 // On returns the operations on a store that a program has opened.
 func On(h *store.Handle) Ops { return New(store.Unwrap(h)) }

@@ -2,14 +2,11 @@ package ops
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
-	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/intake"
@@ -22,22 +19,15 @@ func (o Ops) CopyTo(ctx context.Context, to Ops, progress func(done, total int64
 	return upkeep.Copy(ctx, o.store, to.store, progress)
 }
 
-// Reconciler returns the reconciler of a source, for an operator's requests.
-func (o Ops) Reconciler(source string, client *reconcile.Client, log *slog.Logger) *reconcile.Reconciler {
-	return reconcile.New(o.store, source, client, log)
-}
-
-// Ask asks a provider for one job, accepts it as its webhook would have been, and returns the event's key.
-func Ask(ctx context.Context, provider *reconcile.Reconciler, id string) (key string, err error) {
-	if id == "" {
-		return "", invalid("the job's id is empty")
+// Backup implements [api.Operations].
+func (o Ops) Backup(ctx context.Context, r api.BackupRequest) error {
+	if r.File == "" {
+		return invalid("name the file to write")
 	}
-	key = id
-	err = provider.Job(ctx, id, false, reconcile.Request{Each: func(f reconcile.Found) { key = f.Key }})
-	if errors.Is(err, reconcile.ErrNoJob) {
-		return "", notFound("%v", err)
+	if upkeep.WriteBackup == nil {
+		return invalid("a backup is an SQLite file, so the program must import package store/sqlite")
 	}
-	return key, err
+	return upkeep.WriteBackup(ctx, o.store, r.File)
 }
 
 // maxFlaws is how many flaws a verdict lists.

@@ -44,6 +44,9 @@ func (c *Client) ExpectNoWebhooks() { c.config.Grace = 0 }
 // ProviderName returns the provider's name, for messages.
 func (c *Client) ProviderName() string { return c.api.Name() }
 
+// Noun returns the provider's word for a job.
+func (c *Client) Noun() string { return c.profile.Noun }
+
 // plural returns the provider's word for jobs.
 func (c *Client) plural() string { return english.PluralWord(2, c.profile.Noun, "") }
 

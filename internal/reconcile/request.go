@@ -36,14 +36,14 @@ type Request struct {
 
 // Found is a job and what became of it.
 type Found struct {
-	Source         string    `json:"source"`
-	Key            string    `json:"key"`
-	Type           string    `json:"type"`
-	EndedAt        time.Time `json:"ended_at,omitzero"`
-	IdempotencyKey string    `json:"idempotency_key,omitempty"`
-	Outcome        Outcome   `json:"outcome"`
-	Flows          []string  `json:"flows"` // Those that it starts.
-	DryRun         bool      `json:"dry_run"`
+	Source         string
+	Key            string
+	Type           string
+	EndedAt        time.Time
+	IdempotencyKey string
+	Outcome        Outcome
+	Flows          []string // Those that it starts.
+	DryRun         bool
 }
 
 // An Outcome says what became of a job.

@@ -47,7 +47,8 @@ func (s *Server) localURL() string {
 func (s *Server) routeAdmin(ctx context.Context) error {
 	c := admin.Config{
 		Ops:        s.ops,
-		Operations: s.inbox.Operations(),
+		Operations: s.inbox.Operations().(ops.Ops).WithProviders(s.providers),
+		Operators:  s.config.Admin.Operators,
 		Token:      s.config.Admin.Token,
 		AppTokens:  func() []string { return s.current.Load().Admin.AppTokens },
 		URL:        s.adminURL,
@@ -73,6 +74,7 @@ func (s *Server) routeAdmin(ctx context.Context) error {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", readiness(s.ops))
 	s.adminRoutes = mux
+	s.guard = guarded
 	return nil
 }
 

@@ -1,22 +1,26 @@
 package server
 
 import (
-	"github.com/hookonce/hookonce/internal/reconcile"
+	"maps"
+	"slices"
+
+	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/console"
 )
 
-// local returns what the console needs of the present configuration.
+// local returns what the console shows of the present configuration.
 func (s *Server) local() console.Local {
-	c := s.current.Load()
-	local := console.Local{
-		Settings:  c.Shown,
-		OpenFile:  s.ops.OpenFile,
-		Providers: map[string]*reconcile.Reconciler{},
-	}
-	for _, source := range c.Sources {
-		if api := source.API(); api != nil {
-			local.Providers[source.Name] = s.ops.Reconciler(source.Name, api, s.log)
+	return console.Local{Settings: s.current.Load().Shown, Askable: slices.Sorted(maps.Keys(s.providers()))}
+}
+
+// providers returns the providers that can be asked for jobs. They include those that are not
+// reconciled, but whose API key is in a variable.
+func (s *Server) providers() ops.Providers {
+	providers := ops.Providers{}
+	for _, source := range s.current.Load().Sources {
+		if client := source.API(); client != nil {
+			providers[source.Name] = client
 		}
 	}
-	return local
+	return providers
 }

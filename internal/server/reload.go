@@ -37,6 +37,7 @@ func (s *Server) Reload() {
 	s.current.Store(next)
 	s.certificate.replace(certificate)
 	s.watchSources(next)
+	s.replaceOperators(next)
 	if !reflect.DeepEqual(old.Alerts, next.Alerts) || !slices.Equal(old.AlertFlows(), next.AlertFlows()) {
 		s.replaceAlerts(next)
 	}
@@ -50,6 +51,18 @@ func (s *Server) Reload() {
 	s.describeFlows(ctx, next)
 	s.describeSources(next)
 	s.log.Info("reloaded the secrets, sources and flows")
+}
+
+func (s *Server) replaceOperators(c *config.Config) {
+	if s.guard == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	if err := s.guard.SetOperators(ctx, c.Admin.Operators); err != nil {
+		s.log.Error("could not store the changes to operators, so new tokens do not work yet, "+
+			"and removed ones may still work on other nodes; reload again", "error", err)
+	}
 }
 
 func (s *Server) refuseReload(err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/hookonce/hookonce/internal/maintenance"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/secret"
+	"github.com/hookonce/hookonce/internal/server/admin"
 	"github.com/hookonce/hookonce/internal/server/alert"
 	"github.com/hookonce/hookonce/internal/server/conns"
 	"github.com/hookonce/hookonce/internal/server/handover"
@@ -47,6 +48,7 @@ type Server struct {
 	admin       net.Listener // Nil if it is off, or has a path on the public one.
 	adminURL    string
 	adminRoutes http.Handler // Nil if there is no console.
+	guard       *admin.Guard // Likewise.
 }
 
 // New prepares a server on an open store, and binds its addresses.

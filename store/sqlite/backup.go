@@ -11,6 +11,7 @@ import (
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/hookonce/hookonce/internal/backup"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
@@ -29,40 +30,30 @@ func Backup(ctx context.Context, path, to string) error {
 	return writeBackup(ctx, to, func(file string) error { return copyFile(ctx, path, file) })
 }
 
+func init() {
+	upkeep.WriteBackup = func(ctx context.Context, s *store.Store, to string) error {
+		if d, ok := store.DriverOf(s).(*db); ok {
+			return Backup(ctx, d.path, to)
+		}
+		return writeBackup(ctx, to, func(file string) error { return export(ctx, s, file) })
+	}
+}
+
 // writeBackup has fill write a store to an empty file, and makes that the backup at to.
 func writeBackup(ctx context.Context, to string, fill func(file string) error) error {
-	if _, err := os.Lstat(to); err == nil {
-		return fmt.Errorf("%s exists, and a backup replaces nothing; name a new file", to)
-	}
-	to, err := filepath.Abs(to)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
-	partial, err := os.CreateTemp(filepath.Dir(to), filepath.Base(to)+".partial-*")
-	if err != nil {
-		return err
-	}
-	defer partial.Close()
-	defer func() { _ = os.Remove(partial.Name()) }()
-
-	began := time.Now()
-	if err := fill(partial.Name()); err != nil {
-		return err
-	}
-	if err := markAsBackup(ctx, partial.Name(), began); err != nil {
-		return err
-	}
-	flaws := checkKeys(ctx, partial.Name())
-	if err := renameDurably(partial, to); err != nil {
-		return err
-	}
-	if flaws != nil {
-		return fmt.Errorf("wrote %s, but %w; run hookonce verify on the store", to, flaws)
-	}
-	return nil
+	return backup.Write(to, func(file *os.File) (flaw string, err error) {
+		began := time.Now()
+		if err := fill(file.Name()); err != nil {
+			return "", err
+		}
+		if err := markAsBackup(ctx, file.Name(), began); err != nil {
+			return "", err
+		}
+		if err := checkKeys(ctx, file.Name()); err != nil {
+			flaw = err.Error()
+		}
+		return flaw, nil
+	})
 }
 
 const backupReason = "this store is a backup, so work that waits in it may already have been done; " +
@@ -107,21 +98,6 @@ func checkKeys(ctx context.Context, path string) error {
 		}
 	}
 	return nil
-}
-
-func renameDurably(file *os.File, to string) error {
-	if err := file.Sync(); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), to); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(to))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }
 
 // checkStaleLog refuses a backup that was put beside the log of the store that it

@@ -6,27 +6,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
 
-// BackupOf is like [Backup] for a store on PostgreSQL. The file is an SQLite store
-// that holds one snapshot of the source, and has the source's format.
-func BackupOf(ctx context.Context, source *hookonce.Store, to string) error {
-	return writeBackup(ctx, to, func(file string) error {
-		// The file gets its name only once it is whole and synced, so it needs no journal.
-		p, err := newPool(file, 1, "mode=rw&_pragma=journal_mode(OFF)&_pragma=synchronous(OFF)")
-		if err != nil {
+// export copies a store that has no file of its own, such as one in PostgreSQL, into an empty file.
+func export(ctx context.Context, source *store.Store, file string) error {
+	// The file gets its name only once it is whole and synced, so it needs no journal.
+	p, err := newPool(file, 1, "mode=rw&_pragma=journal_mode(OFF)&_pragma=synchronous(OFF)")
+	if err != nil {
+		return err
+	}
+	defer p.close() //nolint:errcheck // All is written by the commit.
+	return p.transact(ctx, beginRead, func(target store.Tx) error {
+		if err := upkeep.Export(ctx, source, target, createTables); err != nil {
 			return err
 		}
-		defer p.close() //nolint:errcheck // All is written by the commit.
-		return p.transact(ctx, beginRead, func(target store.Tx) error {
-			if err := upkeep.Export(ctx, store.Unwrap(source), target, createTables); err != nil {
-				return err
-			}
-			return target.Adopt()
-		})
+		return target.Adopt()
 	})
 }
 

@@ -75,6 +75,13 @@ func (b *tab) leave(action chromedp.Action[chromedp.Void]) {
 
 func (b *tab) open(url string) { b.t.Helper(); b.leave(chromedp.Navigate(strings.TrimSpace(url))) }
 
+// logIn uses a login link.
+func (b *tab) logIn(link string) {
+	b.t.Helper()
+	b.open(link)
+	b.press("Log in")
+}
+
 // press finds a link or button by its words, and uses it by keyboard to get to another page.
 func (b *tab) press(words string) {
 	b.t.Helper()

@@ -64,7 +64,7 @@ flows:
       - {name: tell, email: {smtp: %q, from: studio@example.com, to: "{{ .Steps.backend.email }}", subject: Your video is ready, text: Enjoy}}
 `, backend.URL, mail.URL))
 	server := site.Serve()
-	b.open(site.Run("console"))
+	b.logIn(site.Run("console"))
 	b.sees("Nothing came in the last hour", "has admitted no delivery yet")
 	b.fits("empty")
 	for _, page := range []string{"Flows", "Events", "Expected", "Rejections", "Overview"} {
@@ -105,7 +105,7 @@ func TestBulkChangeIsCountedFirstAndTouchesNoMore(t *testing.T) {
 	t.Parallel()
 	b, site := newTab(t), newSite(t)
 	server := site.Serve("--exec", "test -e mended || exit 65")
-	b.open(site.Run("console"))
+	b.logIn(site.Run("console"))
 	b.press("Events")
 	b.sees("No events yet")
 	for i := range 60 {

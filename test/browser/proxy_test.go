@@ -54,7 +54,7 @@ func TestCaddyRecipeOffersWebhooksAndTheConsole(t *testing.T) {
 		t.Fatalf("a login got %v, %v; want a secure cookie", login, err)
 	}
 
-	b.open(site.Run("console"))
+	b.logIn(site.Run("console"))
 	b.sees("127.0.0.1 via 127.0.0.1")
 	b.press("Events")
 	b.press("job_1")

@@ -46,7 +46,7 @@ flows:
 
 	sume.Break(sumetest.Fault{Status: http.StatusUnauthorized})
 	server := site.Serve()
-	b.open(site.Run("console"))
+	b.logIn(site.Run("console"))
 	b.sees("are not being found", "in a row", "401")
 	b.fits("reconciler-failing")
 	b.open(server.URL + "/hookonce/events?search=job_1")
@@ -115,7 +115,7 @@ flows:
 	one, two := site.Serve(), site.Serve()
 	one.Deliver("/", rig.Completed("job_1"))
 	two.Deliver("/", rig.Completed("job_2"))
-	b.open(site.Run("console"))
+	b.logIn(site.Run("console"))
 	b.open(one.URL + "/hookonce/")
 	b.sees("2 nodes running", "2 runs at")
 	b.point(".steps button", 2)

@@ -90,7 +90,7 @@ func TestStudioFollowsAnOrderToPlayback(t *testing.T) {
 	b.holds(`document.querySelector("video").videoWidth === 256`)
 
 	// The console is on the same port.
-	b.open(studio.Await(regexp.MustCompile(`Console: +(\S+)\n`))[1])
+	b.logIn(studio.Await(regexp.MustCompile(`Console: +(\S+)\n`))[1])
 	b.sees("deliver", "apologize")
 
 	for _, word := range []string{"early", "never", "fail"} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/login"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/events"
@@ -153,7 +154,7 @@ func lookAtFormat2(ctx context.Context, o ops.Ops) *format2View {
 	for _, run := range must(o.Change(ctx, api.ChangeID{ID: change})).Listed {
 		v.Counted = append(v.Counted, listedRun(run))
 	}
-	v.LinkIsSpent = must(o.IsSpent(ctx, "a used link"))
+	v.LinkIsSpent = must(o.IsSpent(ctx, login.Ticket{ID: "a used link"}))
 	return v
 }
 

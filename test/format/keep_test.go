@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/store/postgres"
@@ -19,7 +20,7 @@ import (
 func TestEventOfAnOlderStoreIsReadWithoutAnUpgrade(t *testing.T) {
 	readEvent := func(t *testing.T, opened *hookonce.Store) {
 		defer opened.Close()
-		if e := must(ops.On(opened).Stored(t.Context(), "", "done")); len(e.Body) == 0 {
+		if e := must(ops.On(opened).Input(t.Context(), api.InputRequest{Key: "done"})); len(e.Body) == 0 {
 			t.Errorf("the event is %+v", e)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/invopop/jsonschema"
 
+	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/save"
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
@@ -85,6 +86,7 @@ type route struct {
 	tokens                     []string
 	defaults                   any // The request before anything is read into it.
 	answer                     reflect.Type
+	isMadeOnce, hasLines       bool
 }
 
 // workerRoutes are served by package pull. Each is described by the comment of its request.
@@ -100,7 +102,13 @@ var nothing = reflect.TypeFor[admin.Nothing]()
 func allRoutes(s source) (routes []route) {
 	for _, r := range admin.Routes() {
 		tokens := []string{"token"}
-		if r.ForApps {
+		if r.Access != admin.ForAdmin {
+			tokens = append(tokens, "operator_token")
+		}
+		if r.IsForReaders() {
+			tokens = append(tokens, "read_only_token")
+		}
+		if r.Access == admin.ForApps {
 			tokens = append(tokens, "app_token")
 		}
 		routes = append(routes, route{
@@ -110,6 +118,8 @@ func allRoutes(s source) (routes []route) {
 			tokens:      tokens,
 			defaults:    r.Defaults,
 			answer:      r.Answer,
+			isMadeOnce:  r.IsMadeOnce,
+			hasLines:    r.HasLines,
 		})
 	}
 	for _, r := range workerRoutes {
@@ -140,7 +150,7 @@ func (s *schemas) saveFile() operation {
 
 // Generate returns the text of docs/openapi.yaml.
 func Generate() ([]byte, error) {
-	source, err := readSource(module+"/api", module+"/action/save", module+"/internal/worker/pull")
+	source, err := readSource(module, module+"/api", module+"/action/save", module+"/internal/worker/pull")
 	if err != nil {
 		return nil, err
 	}
@@ -151,9 +161,11 @@ func Generate() ([]byte, error) {
 	}
 	doc := document{Paths: map[string]map[string]operation{}, Components: components{
 		SecuritySchemes: map[string]securityScheme{
-			"token":      bearer("HOOKONCE_ADMIN_TOKEN, or what hookonce console --token prints."),
-			"app_token":  bearer("One of app_tokens."),
-			"step_token": bearer("A token of the step's action pull."),
+			"token":           bearer("HOOKONCE_ADMIN_TOKEN, or what hookonce console --token prints."),
+			"operator_token":  bearer("The token of one of operators."),
+			"read_only_token": bearer("That of an operator with read_only. It may also make a dry run of a change or an erasure."),
+			"app_token":       bearer("One of app_tokens."),
+			"step_token":      bearer("A token of the step's action pull."),
 		},
 		Responses: map[string]message{"Failure": {
 			Description: "The status is 400 for invalid, 401 for unauthorized (429 after many), 403 for forbidden, " +
@@ -172,6 +184,9 @@ func Generate() ([]byte, error) {
 	}
 
 	doc.Paths["/work/{flow}/{step}/files/{name}"] = map[string]operation{"put": s.saveFile()}
+
+	// A task holds its envelope as text that is encoded already.
+	s.named["Task"].Properties.Set("envelope", s.of(reflect.TypeFor[hookonce.Envelope]()))
 
 	text, err := json.Marshal(doc)
 	if err != nil {
@@ -192,6 +207,17 @@ func (s *schemas) operationOf(r route) operation {
 		Parameters:  s.parametersOf(r),
 		RequestBody: s.bodyOf(r),
 		Responses:   s.responsesOf(r),
+	}
+	if r.isMadeOnce {
+		op.Parameters = append(op.Parameters, parameter{
+			Name:        wire.RequestIDHeader,
+			In:          "header",
+			Description: "A random text. The same request with the same text is not done again, so it is safe to repeat.",
+			Schema:      &jsonschema.Schema{Type: "string"},
+		})
+	}
+	if r.hasLines {
+		op.Responses["200"].Content[wire.Lines] = content{Schema: s.lineOf(r.answer)}
 	}
 	for _, token := range r.tokens {
 		op.Security = append(op.Security, map[string][]string{token: {}})
@@ -266,6 +292,10 @@ func (s *schemas) responsesOf(r route) map[string]message {
 	switch r.answer {
 	case nothing:
 		responses["204"] = message{Description: "It is done."}
+	case reflect.TypeFor[admin.Download]():
+		file := map[string]content{wire.Bytes: {Schema: &jsonschema.Schema{Type: "string", Format: "binary"}}}
+		responses["200"] = message{Description: "The file.", Content: file}
+		responses["206"] = message{Description: "The range that was asked for.", Content: file}
 	case reflect.TypeFor[[]byte]():
 		text := map[string]content{"text/plain": {Schema: &jsonschema.Schema{Type: "string"}}}
 		responses["200"] = message{Description: "The body.", Content: text}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/save"
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/wire"
 	"github.com/hookonce/hookonce/internal/worker/pull"
 )
@@ -24,8 +26,9 @@ type schemas struct {
 
 // renamed holds the types whose Go names would say too little in the file.
 var renamed = map[reflect.Type]string{
-	reflect.TypeFor[save.File]():   "SavedFile",
-	reflect.TypeFor[save.Output](): "SaveOutput",
+	reflect.TypeFor[hookonce.File](): "EnvelopeFile",
+	reflect.TypeFor[save.File]():     "SavedFile",
+	reflect.TypeFor[save.Output]():   "SaveOutput",
 }
 
 func newSchemas(s source) *schemas {
@@ -136,4 +139,18 @@ func (s *schemas) commentOn(request reflect.Type, f wire.Field) string {
 		owner = request.FieldByIndex(embedded).Type
 	}
 	return s.comments[owner.String()+"."+f.Name]
+}
+
+// lineOf returns the schema of a [wire.Line].
+func (s *schemas) lineOf(answer reflect.Type) *jsonschema.Schema {
+	line := &jsonschema.Schema{
+		Type: "object",
+		Description: "With this Accept, each line has the answer so far. " +
+			"The last is done, and has an error if the operation failed.",
+		Properties: jsonschema.NewProperties(),
+	}
+	line.Properties.Set("answer", s.of(answer))
+	line.Properties.Set("done", &jsonschema.Schema{Type: "boolean"})
+	line.Properties.Set("error", s.of(reflect.TypeFor[api.Error]()))
+	return line
 }

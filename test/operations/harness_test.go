@@ -4,9 +4,11 @@ package operations
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -22,36 +24,58 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"github.com/hookonce/hookonce"
+	"github.com/hookonce/hookonce/action/save"
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/admin"
 	"github.com/hookonce/hookonce/internal/testbed"
+	"github.com/hookonce/hookonce/internal/wire"
+	"github.com/hookonce/hookonce/store/postgres"
 	"github.com/hookonce/hookonce/store/sqlite"
 	"github.com/hookonce/hookonce/test/rig"
 )
 
-const token = "the-token-of-the-tests"
+const consoleURL = "https://console.invalid/"
 
 // A site is a running inbox with the sources shop and blog. Its flow deliver takes the
 // events order.paid of shop, and its one step fails for good if the key starts with "bad".
+// It saves a file if the key starts with "file".
 type site struct {
 	api.Operations
 	t   *testing.T
 	ctx context.Context
 	// another starts a site with a new store, and the same implementation.
 	another func() *site
+	inbox   *hookonce.Inbox
 }
 
 // An implementation returns the operations of an inbox.
 type implementation func(*testing.T, *hookonce.Store, *hookonce.Inbox) api.Operations
 
-func onTheStore(_ *testing.T, _ *hookonce.Store, inbox *hookonce.Inbox) api.Operations {
+func onTheStore(t *testing.T, store *hookonce.Store, inbox *hookonce.Inbox) api.Operations {
+	routesOf(t, store, inbox) // A login link needs a console.
 	return inbox.Operations()
 }
 
-func newSite(t *testing.T, connect implementation) *site {
-	store := must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "hookonce.db")))
-	mail := hookonce.ActionFunc(func(_ context.Context, a *hookonce.Attempt) (any, error) {
+// A database opens a new store.
+type database func(*testing.T) *hookonce.Store
+
+var databases = map[string]database{
+	"SQLite": func(t *testing.T) *hookonce.Store {
+		return must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "hookonce.db")))
+	},
+	"PostgreSQL": func(t *testing.T) *hookonce.Store {
+		return must(postgres.Open(t.Context(), testbed.SharedPostgres(t).Database(t)))
+	},
+}
+
+func newSite(t *testing.T, open database, connect implementation) *site {
+	store := open(t)
+	saver := must(save.NewSaver(save.Config{To: t.TempDir()}))
+	mail := hookonce.ActionFunc(func(ctx context.Context, a *hookonce.Attempt) (any, error) {
+		if strings.HasPrefix(a.Event.Key, "file") {
+			return "saved", saver.SaveFile(ctx, a, "note.txt", strings.NewReader("a saved file"), -1)
+		}
 		if strings.HasPrefix(a.Event.Key, "bad") {
 			return nil, hookonce.Permanent(errors.New("no such customer"))
 		}
@@ -68,7 +92,7 @@ func newSite(t *testing.T, connect implementation) *site {
 		running.Wait()
 		check(store.Close())
 	})
-	s := &site{Operations: connect(t, store, inbox), t: t, ctx: t.Context(), another: func() *site { return newSite(t, connect) }}
+	s := &site{Operations: connect(t, store, inbox), t: t, ctx: t.Context(), another: func() *site { return newSite(t, open, connect) }, inbox: inbox}
 	testbed.Eventually(t, "the node to announce itself", func() bool { return len(must(s.Cluster(s.ctx)).Nodes) == 1 })
 	return s
 }
@@ -79,7 +103,17 @@ type contract struct {
 	seen   sync.Map
 }
 
+// lastLine decodes an answer in lines by the one that ends it.
+func lastLine(body io.Reader, _ http.Header, _ *openapi3.SchemaRef, _ openapi3filter.EncodingFn) (line any, err error) {
+	for lines := json.NewDecoder(body); err == nil && lines.More(); {
+		line = nil
+		err = lines.Decode(&line)
+	}
+	return line, err
+}
+
 func loadContract() *contract {
+	openapi3filter.RegisterBodyDecoder(wire.Lines, lastLine)
 	doc := must(openapi3.NewLoader().LoadFromFile(rig.RepoPath("docs/openapi.yaml")))
 	for _, schema := range doc.Components.Schemas {
 		if len(schema.Value.Properties) > 0 { // A field that the file does not describe is an error here.
@@ -89,11 +123,16 @@ func loadContract() *contract {
 	return &contract{router: must(legacy.NewRouter(doc))} // This validates the file.
 }
 
+// routesOf returns routes whose token is a generated one.
+func routesOf(t *testing.T, store *hookonce.Store, inbox *hookonce.Inbox) http.Handler {
+	return must(admin.New(t.Context(), admin.Config{
+		Operations: inbox.Operations(), Ops: ops.On(store), URL: consoleURL, MaxWaits: 10, Log: slog.New(slog.DiscardHandler),
+	}))
+}
+
 // overHTTP returns a client of the real routes, whose every exchange is checked against the contract.
 func (c *contract) overHTTP(t *testing.T, store *hookonce.Store, inbox *hookonce.Inbox) api.Operations {
-	routes := must(admin.New(t.Context(), admin.Config{
-		Operations: inbox.Operations(), Ops: ops.On(store), Token: token, MaxWaits: 10, Log: slog.New(slog.DiscardHandler),
-	}))
+	routes := routesOf(t, store, inbox)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body := must(io.ReadAll(r.Body))
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -103,11 +142,12 @@ func (c *contract) overHTTP(t *testing.T, store *hookonce.Store, inbox *hookonce
 		if err := c.validate(r, answer); err != nil {
 			t.Errorf("%s %s differs from the OpenAPI file: %v", r.Method, r.URL, err)
 		}
+		maps.Copy(w.Header(), answer.Header())
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w)
 	}))
 	t.Cleanup(server.Close)
-	return &api.Client{URL: server.URL + "/", Token: token}
+	return &api.Client{URL: server.URL + "/", Token: must(ops.On(store).GeneratedToken(t.Context())).Token}
 }
 
 func (c *contract) validate(r *http.Request, answer *httptest.ResponseRecorder) error {
@@ -120,7 +160,8 @@ func (c *contract) validate(r *http.Request, answer *httptest.ResponseRecorder) 
 		Request: r, Route: route, PathParams: params,
 		Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
 	}
-	if answer.Code/100 == 2 {
+	failedInLines := answer.Header().Get("Content-Type") == wire.Lines && strings.Contains(answer.Body.String(), `"done":true,"error"`)
+	if answer.Code/100 == 2 && !failedInLines {
 		c.seen.Store(strings.ToLower(route.Operation.OperationID), true)
 		err = openapi3filter.ValidateRequest(r.Context(), request)
 	}

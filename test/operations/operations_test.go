@@ -27,14 +27,20 @@ var suite = map[string]func(*site){
 	"a pause holds work until it is lifted":            pauseHoldsWork,
 	"the views show a dead run":                        viewsShowADeadRun,
 	"imported keys are known, and the store is intact": importedKeysAreKnown,
+	"a saved file is read from any offset":             savedFileIsRead,
+	"a backup is a sound store":                        backupIsASoundStore,
+	"a provider is asked for what is missing":          providerIsAsked,
+	"a login link leads to the console":                loginLinkLeadsToTheConsole,
 }
 
 func runSuite(t *testing.T, connect implementation) {
-	for name, test := range suite {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(newSite(t, connect))
-		})
+	for kind, open := range databases {
+		for name, test := range suite {
+			t.Run(kind+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				test(newSite(t, open, connect))
+			})
+		}
 	}
 }
 
@@ -73,6 +79,7 @@ func eventComesBackAsPublished(s *site) {
 	s.equal("the second time", must(s.Publish(s.ctx, request)).Fresh, false)
 	s.equal("the output", string(s.await("17").Runs[0].Outputs["mail"]), `{"link":"https://example.com/?a=1\u0026b=2"}`)
 	s.equal("the body", string(must(s.Body(s.ctx, api.BodyRequest{Key: "17"}))), body)
+	s.equal("the input's body", string(must(s.Input(s.ctx, api.InputRequest{Key: "17"})).Body), body)
 	s.equal("the story's body", string(must(s.Story(s.ctx, api.StoryRequest{Key: "17"})).Body), body)
 	s.refuses("a conflict that it lacks", api.ErrNotFound, errOf(s.Body(s.ctx, api.BodyRequest{Key: "17", Conflict: new("")})))
 
@@ -287,5 +294,8 @@ func importedKeysAreKnown(s *site) {
 	s.equal("imported", must(s.Import(s.ctx, api.ImportRequest{Source: "shop", Keys: []string{"17", "18"}})), api.Imported{New: 1, Known: 1})
 	check(s.RebuildIndex(s.ctx))
 	s.equal("fresh", must(s.Publish(s.ctx, api.PublishRequest{Source: "shop", Key: "18", Type: "order.paid"})).Fresh, false)
-	s.equal("the verdict", must(s.Verify(s.ctx, api.VerifyRequest{})), api.Verdict{Events: 2, Flaws: []api.Flaw{}})
+	read := 0
+	verdict := must(s.Verify(s.ctx, api.VerifyRequest{Progress: func(events int) { read = events }}))
+	s.equal("the verdict", verdict, api.Verdict{Events: 2, Flaws: []api.Flaw{}})
+	s.equal("the last progress", read, 2)
 }

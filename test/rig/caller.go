@@ -16,12 +16,16 @@ const (
 // OnePortSite returns a site that serves the console and the API under /hookonce, on the port for webhooks.
 func OnePortSite(t testing.TB, configuration string) *Site {
 	t.Helper()
-	site := NewSite(t)
-	delete(site.Env, "HOOKONCE_ADMIN")
-	site.Env["HOOKONCE_ADMIN_TOKEN"] = OperatorToken
-	site.Env["APP_TOKEN"] = AppToken
-	site.Write("hookonce.yaml", "admin: /hookonce\napp_tokens: [\"${APP_TOKEN}\"]\n"+configuration)
-	return site
+	return NewSite(t).OnOnePort(configuration)
+}
+
+// OnOnePort makes a new site one of [OnePortSite], and returns it.
+func (s *Site) OnOnePort(configuration string) *Site {
+	delete(s.Env, "HOOKONCE_ADMIN")
+	s.Env["HOOKONCE_ADMIN_TOKEN"] = OperatorToken
+	s.Env["APP_TOKEN"] = AppToken
+	s.Write("hookonce.yaml", "admin: /hookonce\napp_tokens: [\"${APP_TOKEN}\"]\n"+configuration)
+	return s
 }
 
 // A Caller sends requests to the paths under Base, with a bearer token if it has one.

@@ -28,6 +28,7 @@ type Site struct {
 
 	t       testing.TB
 	speedup int
+	remote  *remote // It is nil if commands work on the store.
 }
 
 // NewSite returns an empty site whose servers listen on a free loopback port.
@@ -75,7 +76,7 @@ func (s *Site) Read(name string) string {
 func (s *Site) Command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.t.Context(), Binary, args...)
 	cmd.Dir = s.Dir
-	cmd.Env = s.environ()
+	cmd.Env = append(s.environ(), s.remote.variablesFor(args)...)
 	return cmd
 }
 

@@ -37,6 +37,7 @@ func (s *Site) Start(cmd *exec.Cmd) *Server {
 	s.t.Helper()
 	server := s.Launch(cmd)
 	server.AwaitListening()
+	s.useServer(server)
 	return server
 }
 

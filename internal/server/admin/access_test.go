@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/caller"
+	"github.com/hookonce/hookonce/internal/login"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -22,9 +24,7 @@ func (f *fixture) logIn(call, body string) string {
 func TestNothingIsSeenOrChangedWithoutTheToken(t *testing.T) {
 	f := newFixture(t)
 	name, _, _ := strings.Cut(f.logIn("POST /login", "token="+token), "=")
-	link, err := LoginLink(t.Context(), f.ops, time.Minute)
-	f.must(err)
-	_, ticket, _ := strings.Cut(link, "=")
+	ticket := strings.TrimPrefix(f.link(token), "ticket=")
 	for _, headers := range [][]string{
 		nil, {"Authorization", "Bearer "}, {"Authorization", bearer + "x"}, {"Authorization", token},
 		{"Cookie", name + "=" + token}, {"Cookie", name + "=" + ticket}, {"Cookie", name + "=99999999999."},
@@ -45,27 +45,44 @@ func TestNothingIsSeenOrChangedWithoutTheToken(t *testing.T) {
 	}
 }
 
-func TestLoginLinkWorksOnceUntilItExpires(t *testing.T) {
+func TestOnlyAPostSpendsALoginLinkAndOnlyOnce(t *testing.T) {
 	f := newFixture(t)
-	link, err := LoginLink(t.Context(), f.ops, time.Minute)
-	f.must(err)
-	f.want(http.StatusOK, "HEAD "+link, "")
-	cookie := f.logIn("GET "+link, "")
-	f.want(http.StatusOK, "GET /events", "", "Cookie", cookie)
-	f.want(http.StatusUnauthorized, "GET "+link, "")
-	f.want(http.StatusSeeOther, "GET "+link, "", "Cookie", cookie)
-	link, err = LoginLink(t.Context(), f.ops, time.Minute)
-	f.must(err)
-	f.want(http.StatusUnauthorized, "GET "+strings.Replace(link, "ticket=1", "ticket=2", 1), "")
-
-	expired, err := LoginLink(t.Context(), f.ops, -time.Second)
-	f.must(err)
-	f.want(http.StatusUnauthorized, "GET "+expired, "")
-	if strings.Contains(link, token) {
-		t.Errorf("the link holds the token: %s", link)
+	link := f.link(token)
+	for _, preview := range []string{"HEAD", "GET", "GET"} {
+		if w := f.want(http.StatusOK, preview+" /login?"+link, ""); w.Header().Get("Set-Cookie") != "" {
+			t.Errorf("%s got a session", preview)
+		}
 	}
+	cookie := f.logIn("POST /login", link)
+	f.want(http.StatusOK, "GET /events", "", "Cookie", cookie)
+	f.want(http.StatusUnauthorized, "POST /login", link)
+	f.want(http.StatusUnauthorized, "GET /login?"+link, "")
+	f.want(http.StatusSeeOther, "GET /login?"+link, "", "Cookie", cookie)
+
+	link = f.link(token)
+	f.want(http.StatusUnauthorized, "POST /login", strings.Replace(link, "ticket=e", "ticket=f", 1))
 	f.restart("another-token")
-	f.want(http.StatusUnauthorized, "GET "+link, "")
+	f.want(http.StatusUnauthorized, "POST /login", link)
+}
+
+func TestLinksAndSessionsExpire(t *testing.T) {
+	f := newFixture(t)
+	keys := f.handler.keys
+	for lifetime, want := range map[time.Duration][2]int{
+		time.Minute:  {http.StatusOK, http.StatusSeeOther},
+		-time.Second: {http.StatusUnauthorized, http.StatusUnauthorized},
+	} {
+		ticket := login.NewTicket(caller.Caller{Name: caller.Admin}, lifetime)
+		f.want(want[0], "GET /api/v1/status", "", "Cookie", keys.cookieName+"="+keys.session.Issue(ticket))
+		f.want(want[1], "POST /login", "ticket="+keys.link.Issue(ticket))
+	}
+}
+
+func TestSecondLoginInOneBrowserEndsTheFirstSession(t *testing.T) {
+	f := newFixture(t)
+	first := f.logIn("POST /login", "token="+token)
+	f.want(http.StatusSeeOther, "POST /login", f.link(token), "Cookie", first)
+	f.want(http.StatusUnauthorized, "GET /api/v1/status", "", "Cookie", first)
 }
 
 func TestSessionOutlivesARestartAndNotANewToken(t *testing.T) {
@@ -90,13 +107,13 @@ func TestLogOutEndsItsSessionAndNoOther(t *testing.T) {
 func TestGeneratedTokenLastsUntilOneIsGiven(t *testing.T) {
 	f := newFixture(t)
 	f.restart("")
-	generated, err := GeneratedToken(t.Context(), f.ops)
+	generated, err := f.ops.GeneratedToken(t.Context())
 	f.must(err)
 	f.restart("")
-	f.want(http.StatusOK, "GET /api/v1/status", "", "Authorization", "Bearer "+generated)
+	f.want(http.StatusOK, "GET /api/v1/status", "", "Authorization", "Bearer "+generated.Token)
 	f.restart(token)
-	f.want(http.StatusUnauthorized, "GET /api/v1/status", "", "Authorization", "Bearer "+generated)
-	if stored, err := GeneratedToken(t.Context(), f.ops); err == nil {
+	f.want(http.StatusUnauthorized, "GET /api/v1/status", "", "Authorization", "Bearer "+generated.Token)
+	if stored, err := f.ops.GeneratedToken(t.Context()); err == nil {
 		t.Errorf("the store holds the token %q", stored)
 	}
 }

@@ -1,6 +1,6 @@
 // Package admin guards the console and the admin API, and serves the latter.
 //
-// Both need the token, on loopback too: any page that the operator's browser
+// Both need a token, on loopback too: any page that the operator's browser
 // opens can send requests there.
 package admin
 
@@ -10,9 +10,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/login"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/server/console"
@@ -30,10 +33,12 @@ const (
 type Config struct {
 	// Operations serves the routes and the console.
 	Operations api.Operations
-	// Ops keeps the generated token, and the login links and sessions that have ended.
+	// Ops keeps what decides who gets in: the generated token, the operators' grants and the spent tickets.
 	Ops ops.Ops
 	// Token is HOOKONCE_ADMIN_TOKEN. If it is empty, one is generated and kept in the store.
 	Token string
+	// Operators holds the named tokens, until [Guard.SetOperators] replaces them.
+	Operators []login.Operator
 	// AppTokens returns the tokens that open the routes for applications, as they are now. It may be nil.
 	AppTokens func() []string
 	// Local returns what the console needs of the configuration, as it is now. It may be nil.
@@ -41,7 +46,7 @@ type Config struct {
 	// URL is where people reach the console. It ends in a slash.
 	URL string
 	// Public says that the routes are on the public listener. Wrong tokens are
-	// then throttled, and Metrics is served to those who have the admin token.
+	// then throttled, and Metrics is served to the admin and the operators.
 	Public  bool
 	Metrics http.Handler
 	// Work, if set, serves /api/v1/work/, and checks its own tokens.
@@ -51,26 +56,31 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// A guard admits requests that have the token, or the cookie of a session that it started.
-type guard struct {
+// A Guard serves the console and the API to requests that have a token, or the cookie of a session.
+type Guard struct {
 	Config
+	http.Handler
 	keys     keys
 	refusals safetext.ThrottledLog
+
+	operators atomic.Pointer[[]login.Operator]
+	granting  sync.Mutex
+	granted   []login.Operator // Those whose grants this node has asked for, and not yet revoked.
 }
 
 // New returns the handler of the console and the API.
-func New(ctx context.Context, c Config) (http.Handler, error) {
+func New(ctx context.Context, c Config) (*Guard, error) {
 	keys, err := publishKeys(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	g := &guard{Config: c, keys: keys}
+	g := &Guard{Config: c, keys: keys}
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/", console.Static())
-	mux.HandleFunc("GET /login", g.logIn)
+	mux.HandleFunc("GET /login", g.showLogin)
 	mux.HandleFunc("POST /login", g.logIn)
 	mux.HandleFunc("POST /logout", g.logOut)
-	server := apiServer{ops: c.Operations, waits: make(chan struct{}, c.MaxWaits)}
+	server := &apiServer{ops: c.Operations, waits: make(chan struct{}, c.MaxWaits)}
 	forAdmins, forApps := server.handlers()
 	mux.Handle("/api/", g.admitApps(forApps, g.protect(forAdmins, askForToken)))
 	mux.Handle("/", g.protect(console.New(c.Operations, c.Local), g.refusePage))
@@ -88,18 +98,20 @@ func New(ctx context.Context, c Config) (http.Handler, error) {
 	if c.Public {
 		handler = throttleWrongTokens(handler)
 	}
-	return withSecurityHeaders(handler), nil
+	g.Handler = withSecurityHeaders(handler)
+	return g, g.SetOperators(ctx, c.Operators)
 }
 
 func askForToken(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	writeError(w, api.ErrUnauthorized.Errorf(
-		"send the token as Authorization: Bearer; hookonce console --token prints a generated one"))
+		"the token is missing or wrong; send it as Authorization: Bearer, or give a command HOOKONCE_TOKEN; "+
+			"beside the store, hookonce console --token prints a generated one"))
 }
 
 // refusePage sends a person to the login. A wrong token on the public listener is refused
 // as it is by the API, so that the pages are no way round the throttle.
-func (g *guard) refusePage(w http.ResponseWriter, r *http.Request) {
+func (g *Guard) refusePage(w http.ResponseWriter, r *http.Request) {
 	if _, isBearer := bearerToken(r); isBearer && g.Public {
 		askForToken(w, r)
 	} else {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"encoding/json"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/login"
 	"github.com/hookonce/hookonce/internal/ops"
+	"github.com/hookonce/hookonce/internal/server/console"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/store/nodes"
@@ -28,13 +31,19 @@ const (
 	maxWaits = 2
 )
 
+var (
+	oncall  = login.Operator{Name: "oncall", Token: "the-token-of-the-one-on-call"}
+	support = login.Operator{Name: "support", Token: "the-token-of-the-support-desk", ReadOnly: true}
+)
+
 // A fixture is the admin routes on a store in which job_1 is dead and has a
 // conflict, and job_2 and a/b wait.
 type fixture struct {
-	t       *testing.T
-	ops     ops.Ops
-	inbox   *hookonce.Inbox
-	handler http.Handler
+	t        *testing.T
+	ops      ops.Ops
+	inbox    *hookonce.Inbox
+	handler  *Guard
+	isPublic bool
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -74,7 +83,7 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) restart(token string) {
 	var err error
-	f.handler, err = New(f.t.Context(), Config{Ops: f.ops, Operations: f.inbox.Operations(), Token: token, AppTokens: func() []string { return []string{appToken} }, MaxWaits: maxWaits, URL: "http://127.0.0.1:8081/", Log: slog.New(slog.DiscardHandler)})
+	f.handler, err = New(f.t.Context(), Config{Ops: f.ops, Operations: f.inbox.Operations(), Token: token, Operators: []login.Operator{oncall, support}, Public: f.isPublic, Metrics: http.NotFoundHandler(), Local: func() console.Local { return console.Local{Askable: []string{"sume"}} }, AppTokens: func() []string { return []string{appToken} }, MaxWaits: maxWaits, URL: "http://127.0.0.1:8081/", Log: slog.New(slog.DiscardHandler)})
 	f.must(err)
 }
 
@@ -113,3 +122,12 @@ func (f *fixture) runs(state store.State) int64 {
 
 // callOf returns a call of a route, such as "GET /api/v1/events".
 func callOf(route Route) string { return strings.Replace(route.Pattern, " ", " "+wire.Prefix, 1) }
+
+// link asks for a login link with a token, and returns its query, which is also the form that spends it.
+func (f *fixture) link(token string) string {
+	f.t.Helper()
+	var link api.LoginLink
+	f.must(json.Unmarshal(f.want(http.StatusOK, "POST /api/v1/login-links", "", "Authorization", "Bearer "+token).Body.Bytes(), &link))
+	_, query, _ := strings.Cut(link.URL, "?")
+	return query
+}

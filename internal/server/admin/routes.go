@@ -4,36 +4,40 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"strings"
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/wire"
 )
 
 // Routes returns a route for each method of [api.Operations]. docs/openapi.yaml is generated from them.
+// Unless it says otherwise, a GET is for readers and any other route is for writers.
 func Routes() []Route {
 	type o = api.Operations
 	return []Route{
 		routeWithDefaults("Events", "GET /events", o.Events, api.ListRequest{Filter: api.Filter{Limit: 50}}),
-		route("Event", "GET /events/{source}/{key}", o.Event).forApps(),
-		route("Body", "GET /events/{source}/{key}/body", o.Body).forApps(),
+		route("Event", "GET /events/{source}/{key}", o.Event).to(ForApps),
+		route("Body", "GET /events/{source}/{key}/body", o.Body).to(ForApps),
+		route("Input", "GET /events/{source}/{key}/input", o.Input),
+		route("OpenFile", "GET /events/{source}/{key}/file", downloadFile),
 		route("Story", "GET /events/{source}/{key}/story", o.Story),
 		route("Received", "GET /received", o.Received),
-		route("Publish", "POST /events", o.Publish).forApps(),
+		route("Publish", "POST /events", o.Publish).to(ForApps),
 
-		route("Expect", "PUT /expectations/{source}/{id}", o.Expect).forApps(),
+		route("Expect", "PUT /expectations/{source}/{id}", o.Expect).to(ForApps),
 		route("Expectation", "GET /expectations/{source}/{id}", o.Expectation),
 		route("Expectations", "GET /expectations", o.Expectations),
-		route("Withdraw", "DELETE /expectations/{source}/{id}", withoutAnswer(o.Withdraw)).forApps(),
+		route("Withdraw", "DELETE /expectations/{source}/{id}", withoutAnswer(o.Withdraw)).to(ForApps).once(),
 
-		route("Retry", "POST /retry", o.Retry),
-		route("Replay", "POST /replay", o.Replay),
-		route("Skip", "POST /skip", o.Skip),
-		route("CountChange", "POST /changes", o.CountChange),
+		route("Retry", "POST /retry", o.Retry).once(),
+		route("Replay", "POST /replay", o.Replay).once(),
+		route("Skip", "POST /skip", o.Skip).once(),
+		route("CountChange", "POST /changes", o.CountChange).once(),
 		route("ConfirmChange", "POST /changes/{id}/confirm", o.ConfirmChange),
-		route("AbandonChange", "DELETE /changes/{id}", withoutAnswer(o.AbandonChange)),
+		route("AbandonChange", "DELETE /changes/{id}", withoutAnswer(o.AbandonChange)).once(),
 		route("Change", "GET /changes/{id}", o.Change),
-		route("Pause", "POST /pause", o.Pause),
-		route("Resume", "POST /resume", o.Resume),
+		route("Pause", "POST /pause", o.Pause).once(),
+		route("Resume", "POST /resume", o.Resume).once(),
 
 		route("Status", "GET /status", withoutRequest(o.Status)),
 		route("Backlog", "GET /backlog", withoutRequest(o.Backlog)),
@@ -45,10 +49,15 @@ func Routes() []Route {
 		route("Incidents", "GET /incidents", o.Incidents),
 
 		// A caller that hangs up must not leave a customer half erased.
-		route("Erase", "POST /erase", withoutCancel(o.Erase)),
-		route("Import", "POST /import", o.Import),
-		route("Verify", "POST /verify", o.Verify),
-		route("RebuildIndex", "POST /rebuild-index", withoutEither(o.RebuildIndex)),
+		route("Erase", "POST /erase", withoutCancel(o.Erase)).once().withLines(),
+		route("Import", "POST /import", o.Import).once(),
+		route("Verify", "POST /verify", o.Verify).to(ForReaders).withLines(),
+		route("RebuildIndex", "POST /rebuild-index", withoutEither(o.RebuildIndex)).once(),
+		route("Backup", "POST /backup", downloadBackup),
+		route("Reconcile", "POST /reconcile", o.Reconcile).withLines(),
+
+		route("LoginLink", "POST /login-links", o.LoginLink).to(ForReaders).withoutSessions(),
+		route("GeneratedToken", "GET /generated-token", withoutRequest(o.GeneratedToken)).to(ForAdmin).withoutSessions(),
 	}
 }
 
@@ -56,7 +65,13 @@ func Routes() []Route {
 type Route struct {
 	Operation string // The name of the method.
 	Pattern   string // The HTTP method, and the path under [wire.Prefix].
-	ForApps   bool   // An app token opens it too.
+	Access    Access
+	// NeedsToken keeps sessions out, which could otherwise get from it what outlasts them.
+	NeedsToken bool
+	// IsMadeOnce means that a repeat of a request gets the first answer.
+	IsMadeOnce bool
+	// HasLines means that it answers with [wire.Lines] when it is asked to.
+	HasLines bool
 	// Defaults is the request before anything is read into it.
 	Defaults any
 	Answer   reflect.Type
@@ -77,9 +92,14 @@ func route[Request, Answer any](name, pattern string, call method[Request, Answe
 }
 
 func routeWithDefaults[Request, Answer any](name, pattern string, call method[Request, Answer], start Request) Route {
+	access := ForWriters
+	if strings.HasPrefix(pattern, "GET ") {
+		access = ForReaders
+	}
 	return Route{
 		Operation: name,
 		Pattern:   pattern,
+		Access:    access,
 		Defaults:  start,
 		Answer:    reflect.TypeFor[Answer](),
 		decode: func(r *http.Request) (any, error) {
@@ -93,8 +113,23 @@ func routeWithDefaults[Request, Answer any](name, pattern string, call method[Re
 	}
 }
 
-func (r Route) forApps() Route {
-	r.ForApps = true
+func (r Route) to(access Access) Route {
+	r.Access = access
+	return r
+}
+
+func (r Route) withoutSessions() Route {
+	r.NeedsToken = true
+	return r
+}
+
+func (r Route) once() Route {
+	r.IsMadeOnce = true
+	return r
+}
+
+func (r Route) withLines() Route {
+	r.HasLines = true
 	return r
 }
 

@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -10,24 +12,26 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/caller"
 	"github.com/hookonce/hookonce/internal/server/console"
 	"github.com/hookonce/hookonce/internal/wire"
 )
 
 // An apiServer serves the routes of the API.
 type apiServer struct {
-	ops   api.Operations
-	waits chan struct{} // It holds a value for each request that is waiting.
+	ops     api.Operations
+	waits   chan struct{} // It holds a value for each request that is waiting.
+	changes recentChanges
 }
 
-// handlers returns the routes that the admin token opens, and those that an app token does.
-func (s apiServer) handlers() (forAdmins, forApps *http.ServeMux) {
+// handlers returns the routes for the admin and the operators, and those that an app token opens.
+func (s *apiServer) handlers() (forAdmins, forApps *http.ServeMux) {
 	forAdmins, forApps = http.NewServeMux(), http.NewServeMux()
 	for _, route := range Routes() {
 		pattern := strings.Replace(route.Pattern, " ", " "+wire.Prefix, 1)
 		handler := func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) }
 		forAdmins.HandleFunc(pattern, handler)
-		if route.ForApps {
+		if route.Access == ForApps {
 			forApps.HandleFunc(pattern, handler)
 		}
 	}
@@ -56,24 +60,55 @@ var hasSlashInID = regexp.MustCompile(`^` + wire.Prefix + `/(events|expectations
 var errSlashInID = api.ErrInvalid.Errorf("there is no such route; if the id or key has a slash, send it as %%2F, " +
 	"and check that no proxy decodes it, as nginx does when its proxy_pass has a path")
 
-func (s apiServer) serve(w http.ResponseWriter, r *http.Request, route Route) {
-	request, err := route.decode(r)
+func (s *apiServer) serve(w http.ResponseWriter, r *http.Request, route Route) {
+	who := caller.Of(r.Context())
+	request, err := readRequest(r, route, &who)
+	if err == nil {
+		err = route.checkAccess(r, who, request)
+	}
 	if err != nil {
-		code := api.ErrInvalid
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			code = api.ErrTooLarge
-		}
-		writeError(w, code.Errorf("%v", err))
+		writeError(w, err)
 		return
 	}
+	ctx := caller.With(r.Context(), who)
 	// A bulk change or a wait can outlast the server's write timeout, so only the answer is timed.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
 	if event, ok := request.(api.EventRequest); ok && event.Wait > 0 {
 		s.serveWait(w, r, event)
 		return
 	}
-	answer, err := route.call(s.ops, r.Context(), request)
+	if r.Header.Get("Accept") == wire.Lines && route.HasLines {
+		s.serveLines(ctx, w, route, request)
+		return
+	}
+	answer, err := s.call(ctx, route, request)
+	if download, ok := answer.(Download); ok && err == nil {
+		download.serve(w, r)
+		return
+	}
 	writeAnswer(w, answer, err)
+}
+
+// readRequest decodes a request, and gives its caller the request's id.
+func readRequest(r *http.Request, route Route, who *caller.Caller) (request any, err error) {
+	var body bytes.Buffer
+	r.Body = io.NopCloser(io.TeeReader(r.Body, &body))
+	request, err = route.decode(r)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, api.ErrTooLarge.Errorf("%v", err)
+	} else if err != nil {
+		return nil, api.ErrInvalid.Errorf("%v", err)
+	}
+	who.RequestID = requestID(r, body.Bytes())
+	return request, nil
+}
+
+func (s *apiServer) call(ctx context.Context, route Route, request any) (any, error) {
+	call := func(ctx context.Context) (any, error) { return route.call(s.ops, ctx, request) }
+	if route.IsMadeOnce {
+		return s.changes.once(ctx, call)
+	}
+	return call(ctx)
 }
 
 func writeAnswer(w http.ResponseWriter, answer any, err error) {

@@ -8,7 +8,7 @@ import (
 )
 
 // serveWait answers a request that waits for an event.
-func (s apiServer) serveWait(w http.ResponseWriter, r *http.Request, request api.EventRequest) {
+func (s *apiServer) serveWait(w http.ResponseWriter, r *http.Request, request api.EventRequest) {
 	if err := s.beginWait(); err != nil {
 		writeError(w, err)
 		return
@@ -25,7 +25,7 @@ func (s apiServer) serveWait(w http.ResponseWriter, r *http.Request, request api
 }
 
 // limitClaims counts a worker's claim among the requests that wait, since it holds a connection as they do.
-func (s apiServer) limitClaims(work http.Handler) http.Handler {
+func (s *apiServer) limitClaims(work http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := s.beginWait(); err != nil {
 			w.Header().Set("Retry-After", "1")
@@ -38,7 +38,7 @@ func (s apiServer) limitClaims(work http.Handler) http.Handler {
 }
 
 // beginWait counts a request as waiting until endWait is called, unless too many are.
-func (s apiServer) beginWait() error {
+func (s *apiServer) beginWait() error {
 	select {
 	case s.waits <- struct{}{}:
 		return nil
@@ -48,4 +48,4 @@ func (s apiServer) beginWait() error {
 	}
 }
 
-func (s apiServer) endWait() { <-s.waits }
+func (s *apiServer) endWait() { <-s.waits }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"embed"
 	"html/template"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/caller"
 )
 
 // storeTimeout is how long a page waits for a store that hangs.
@@ -42,6 +44,8 @@ type view struct {
 	Root  string // The way from the page's address to the console's folder.
 	Here  string // The page's own address, for links that lead back to it.
 	Query url.Values
+
+	Caller caller.Caller
 }
 
 // A page returns the view to render for a request, or nil if it has written the response itself.
@@ -54,7 +58,17 @@ func New(o api.Operations, local func() Local) http.Handler {
 	}
 	c := console{ops: o, local: local}
 	mux := http.NewServeMux()
-	for pattern, p := range map[string]page{
+	for pattern, p := range c.pages() {
+		mux.Handle(pattern, refuseReadOnly(p))
+	}
+	return mux
+}
+
+// Patterns returns the pattern of every page but the login.
+func Patterns() []string { return slices.Sorted(maps.Keys(console{}.pages())) }
+
+func (c console) pages() map[string]page {
+	pages := map[string]page{
 		"GET /{$}":        c.overview,
 		"GET /flows":      c.flows,
 		"GET /events":     c.events,
@@ -71,21 +85,30 @@ func New(o api.Operations, local func() Local) http.Handler {
 		"GET /pause":      offerAgain,
 		"GET /ask":        offerAgain,
 		"/":               noSuchPage,
-	} {
-		mux.Handle(pattern, p.within(storeTimeout))
 	}
-	mux.Handle("POST /ask", refuseEmptyValues(c.ask).within(providerTimeout))
-	mux.Handle("GET /file", page(c.file))
-	return mux
+	for pattern, p := range pages {
+		pages[pattern] = p.within(storeTimeout)
+	}
+	pages["POST /ask"] = refuseEmptyValues(c.ask).within(providerTimeout)
+	pages["GET /file"] = c.file
+	return pages
 }
 
 // Static returns the handler of /static/, which holds nothing secret.
 func Static() http.Handler { return http.FileServerFS(files) }
 
+// A LoginForm is what the login page shows.
+type LoginForm struct {
+	// Ticket is that of a login link, and Name is who it logs in. Without one, the page asks for a token.
+	Ticket, Name string
+	// Problem says why the last try has failed.
+	Problem string
+}
+
 // Login answers with the login page, which leads on to next.
-func Login(w http.ResponseWriter, next, problem string) {
-	v := &view{name: "login", Status: http.StatusOK, Title: "Log in", Here: next, Data: problem}
-	if problem != "" {
+func Login(w http.ResponseWriter, next string, form LoginForm) {
+	v := &view{name: "login", Status: http.StatusOK, Title: "Log in", Here: next, Data: form}
+	if form.Problem != "" {
 		v.Status = http.StatusUnauthorized
 	}
 	v.render(w)
@@ -102,6 +125,7 @@ func noSuchPage(http.ResponseWriter, *http.Request) (*view, error) {
 
 var errorTitles = map[int]string{
 	http.StatusBadRequest:         "That cannot be done",
+	http.StatusForbidden:          "That is not allowed",
 	http.StatusNotFound:           "That is not here",
 	http.StatusGone:               "That page of the list is gone",
 	http.StatusServiceUnavailable: "The store has failed",
@@ -134,24 +158,36 @@ func (p page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	v.Root = strings.Repeat("../", max(strings.Count(r.URL.EscapedPath(), "/")-1, 0))
 	v.Here = Here(r)
 	v.Query = r.URL.Query()
+	v.Caller = caller.Of(r.Context())
 	v.render(w)
 }
 
 // templates are parsed when the first page is asked for, so that no command pays for it.
-var templates = sync.OnceValue(func() map[string]*template.Template {
+// There is a set of their own for read-only tokens, in which the function canChange is false.
+var (
+	templates         = sync.OnceValue(func() map[string]*template.Template { return parseTemplates(true) })
+	readOnlyTemplates = sync.OnceValue(func() map[string]*template.Template { return parseTemplates(false) })
+)
+
+func parseTemplates(canChange bool) map[string]*template.Template {
+	rights := template.FuncMap{"canChange": func() bool { return canChange }}
 	all := map[string]*template.Template{}
 	for _, name := range []string{
 		"overview", "flows", "events", "event", "job", "expected", "rejections", "change", "again", "error", "login",
 	} {
-		layout := template.New("layout.html").Funcs(functions)
+		layout := template.New("layout.html").Funcs(functions).Funcs(rights)
 		all[name] = template.Must(layout.ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/"+name+".html"))
 	}
 	return all
-})
+}
 
 func (v *view) render(w http.ResponseWriter) {
 	var html bytes.Buffer
-	if err := templates()[v.name].Execute(&html, v); err != nil {
+	set := templates
+	if v.Caller.ReadOnly {
+		set = readOnlyTemplates
+	}
+	if err := set()[v.name].Execute(&html, v); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}

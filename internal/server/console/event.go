@@ -53,7 +53,7 @@ func (c console) event(w http.ResponseWriter, r *http.Request) (*view, error) {
 	local := c.local()
 	data := eventPage{Story: story, List: "events", Files: filesOf(story.EventDetail)}
 	data.Timeline = timelineOf(story, data.Files)
-	data.CanAsk = local.Providers[story.Source] != nil
+	data.CanAsk = slices.Contains(local.Askable, story.Source)
 	if from := Page(r.FormValue("from")); strings.HasPrefix(from, "events?") {
 		data.List = from
 	}

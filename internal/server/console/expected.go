@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/hookonce/hookonce/api"
-	"github.com/hookonce/hookonce/internal/ops"
 )
 
 // providerTimeout is how long a provider has to answer for one job.
@@ -81,24 +79,29 @@ func (c console) expectationsOf(ctx context.Context, source, id string) (found [
 
 // askable returns the sources whose providers can be asked: any, or only the one that is named.
 func (l Local) askable(source string) []string {
-	names := slices.Sorted(maps.Keys(l.Providers))
-	return slices.DeleteFunc(names, func(name string) bool { return source != "" && name != source })
+	return slices.DeleteFunc(slices.Clone(l.Askable), func(name string) bool { return source != "" && name != source })
 }
 
 // ask asks a provider for a job, and leads to its event.
 func (c console) ask(w http.ResponseWriter, r *http.Request) (*view, error) {
 	source := r.FormValue("source")
-	provider := c.local().Providers[source]
-	if provider == nil {
+	if !slices.Contains(c.local().Askable, source) {
 		return nil, api.ErrInvalid.Errorf("this node has no API key with which to ask the provider of %.64q", source)
 	}
+	key := r.FormValue("key")
+	if key == "" {
+		return nil, api.ErrInvalid.Errorf("the job's id is empty")
+	}
 	liftWriteTimeout(w)
-	key, err := ops.Ask(r.Context(), provider, r.FormValue("key"))
+	report, err := c.ops.Reconcile(r.Context(), api.ReconcileRequest{Source: source, Key: key})
 	switch {
 	case errors.Is(err, api.ErrNotFound):
 		return errorView(http.StatusNotFound, "The provider has no such job", err.Error()), nil
 	case err != nil:
 		return errorView(http.StatusBadGateway, "The job was not fetched", err.Error()), nil
+	}
+	for _, job := range report.Found {
+		key = job.Key // It may differ from the id.
 	}
 	Redirect(w, link("event", "source", source, "key", key))
 	return nil, nil

@@ -2,7 +2,6 @@ package console
 
 import (
 	"errors"
-	"io/fs"
 	"mime"
 	"net/http"
 	"path"
@@ -68,8 +67,7 @@ func (c console) file(w http.ResponseWriter, r *http.Request) (*view, error) {
 		return f.Step == r.FormValue("step") && f.ID == r.FormValue("id") && f.SHA256 == r.FormValue("sha256") &&
 			f.RemovedAt.IsZero()
 	})
-	open := c.local().OpenFile
-	if i < 0 || open == nil {
+	if i < 0 {
 		return nil, api.ErrNotFound.Errorf("the event has no such file, or it has been removed")
 	}
 	f := savedFile{File: event.Files[i]}
@@ -78,9 +76,9 @@ func (c console) file(w http.ResponseWriter, r *http.Request) (*view, error) {
 		http.Redirect(w, r, f.URL, http.StatusFound)
 		return nil, nil
 	}
-	content, err := open(r.Context(), api.EventName{Source: event.Source, Key: event.Key}, f.Location)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, api.ErrNotFound.Errorf("%s has been removed or moved, or is on another node's disk", f.Location)
+	content, err := c.ops.OpenFile(r.Context(), api.FileRequest{Source: event.Source, Key: event.Key, Location: f.Location})
+	if errors.Is(err, api.ErrNotFound) {
+		return nil, err
 	}
 	if err != nil {
 		return errorView(http.StatusBadGateway, "The file cannot be read", err.Error()), nil

@@ -13,7 +13,6 @@ import (
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/save"
 	"github.com/hookonce/hookonce/api"
-	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/store/upkeep"
@@ -88,7 +87,6 @@ func TestOnlySavedFilesAreServedAndNoneAsAPage(t *testing.T) {
 	})
 	claim := func(string) (any, error) { return save.Output{Files: []save.File{{Location: "/etc/hostname"}}}, nil }
 	s := newSite(t, flow("deliver", hookonce.Step{Name: "draw", Action: draw}, step("backend", claim)))
-	s.local.OpenFile = ops.On(s.store).OpenFile
 	s.complete("job_1")
 	p := s.open("event?key=job_1").until("backend is done").says("page.html text/html", "8 B, from draw", `"files": [`)
 	s.open("./").says("Saved files", dir, "16 B in 2 files")

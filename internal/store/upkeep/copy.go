@@ -69,6 +69,10 @@ func checkEmpty(target store.Tx, source census) error {
 	return nil
 }
 
+// WriteBackup writes a backup of a store to a new file. That is an SQLite file whatever the store is, so
+// the SQLite driver sets this when it is imported. A program that has only PostgreSQL need not hold it.
+var WriteBackup func(ctx context.Context, s *store.Store, to string) error
+
 // An Exporter is a DB whose store is backed up through [Export], as it has no file to copy.
 type Exporter interface {
 	// ReadFormat returns the store's format, which may be an older one.

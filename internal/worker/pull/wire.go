@@ -39,7 +39,7 @@ type Task struct {
 	// Timeout is the step's, in seconds, such as "600s". It is absent if the step has none.
 	Timeout Duration `json:"timeout,omitempty"`
 	// Envelope holds the event and the earlier steps' outputs, as with input: envelope.
-	Envelope    json.RawMessage `json:"envelope" api:"object"`
+	Envelope    json.RawMessage `json:"envelope"`
 	ContentType string          `json:"content_type"`
 	// Body is the exact bytes, which the envelope's body is not.
 	Body []byte `json:"body_base64"`

@@ -11,9 +11,11 @@ import (
 )
 
 func TestBackupOfPostgresIsRestoredPausedWithItsLinks(t *testing.T) {
-	t.Parallel()
+	rig.BothWays(t, backupOfPostgresIsRestoredPausedWithItsLinks)
+}
+
+func backupOfPostgresIsRestoredPausedWithItsLinks(t *testing.T, site *rig.Site) {
 	pg := testbed.Postgres(t)
-	site := rig.NewSite(t)
 	site.Env["HOOKONCE_DB"] = pg.Database(t)
 	flags := []string{
 		"--admin", "127.0.0.1:0", "--save", "media", "--allow-private", "--link", "7d", "--url", rig.LinkBase,

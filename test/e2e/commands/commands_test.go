@@ -59,8 +59,10 @@ func TestFlagBeatsVariable(t *testing.T) {
 }
 
 func TestEventsAreFoundAndStayText(t *testing.T) {
-	t.Parallel()
-	site := rig.NewSite(t)
+	rig.BothWays(t, eventsAreFoundAndStayText)
+}
+
+func eventsAreFoundAndStayText(t *testing.T, site *rig.Site) {
 	server := site.Serve()
 	long, failed := strings.Repeat("x", 10_000), `{"event":"job.failed","job_id":"job_1"}`
 	server.Deliver("/?order=17&note=%1B%5B2J%0D%0Aforged", rig.Completed("job_1"))

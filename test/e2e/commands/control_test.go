@@ -20,8 +20,10 @@ flows:
 `
 
 func TestRetryKeepsTheIdempotencyKeyAndReplayChangesIt(t *testing.T) {
-	t.Parallel()
-	site := rig.NewSite(t)
+	rig.BothWays(t, retryKeepsTheIdempotencyKeyAndReplayChangesIt)
+}
+
+func retryKeepsTheIdempotencyKeyAndReplayChangesIt(t *testing.T, site *rig.Site) {
 	site.Write("hookonce.yaml", twoSteps)
 	site.Serve().Deliver("/", rig.Completed("job_1"))
 	site.AwaitRuns(1, rig.Dead)
@@ -40,8 +42,10 @@ func TestRetryKeepsTheIdempotencyKeyAndReplayChangesIt(t *testing.T) {
 }
 
 func TestBulkChangeAsksFirst(t *testing.T) {
-	t.Parallel()
-	site := rig.NewSite(t)
+	rig.BothWays(t, bulkChangeAsksFirst)
+}
+
+func bulkChangeAsksFirst(t *testing.T, site *rig.Site) {
 	site.Write("hookonce.yaml", twoSteps)
 	server := site.Serve("--paused")
 	server.Deliver("/", rig.Completed("job_1"))
@@ -60,8 +64,10 @@ func TestBulkChangeAsksFirst(t *testing.T) {
 }
 
 func TestPauseHoldsAcrossARestart(t *testing.T) {
-	t.Parallel()
-	site := rig.NewSite(t)
+	rig.BothWays(t, pauseHoldsAcrossARestart)
+}
+
+func pauseHoldsAcrossARestart(t *testing.T, site *rig.Site) {
 	site.Write("hookonce.yaml", twoSteps)
 	site.Write("mended", "")
 	site.Serve().Stop()

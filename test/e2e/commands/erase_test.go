@@ -76,8 +76,11 @@ func orderBy(customer string, n int) string {
 }
 
 func TestErasedBytesAreGoneFromTheFileAndItsLog(t *testing.T) {
-	t.Parallel()
-	site := rig.OnePortSite(t, erasableFlows)
+	rig.BothWays(t, erasedBytesAreGoneFromTheFileAndItsLog)
+}
+
+func erasedBytesAreGoneFromTheFileAndItsLog(t *testing.T, site *rig.Site) {
+	site.OnOnePort(erasableFlows)
 	var customers []string
 	for i := range 20 {
 		customers = append(customers, fmt.Sprintf("customer-%02d@example.com", i))

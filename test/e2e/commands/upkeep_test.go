@@ -35,8 +35,10 @@ func TestImportedJobsAreNotWorkedAgain(t *testing.T) {
 }
 
 func TestBackupOfALiveStoreOpensPaused(t *testing.T) {
-	t.Parallel()
-	site := rig.NewSite(t)
+	rig.BothWays(t, backupOfALiveStoreOpensPaused)
+}
+
+func backupOfALiveStoreOpensPaused(t *testing.T, site *rig.Site) {
 	server := site.Serve("--admin", "127.0.0.1:0", "--exec", "until [ -e go ]; do sleep 0.05; done")
 	server.Deliver("/", rig.Completed("job_1"))
 	site.AwaitRuns(1, rig.Running)

@@ -23,12 +23,15 @@ type workspace struct {
 
 func newWorkspace(t *testing.T) workspace {
 	t.Parallel()
+	return workspaceOn(t, rig.NewSite(t))
+}
+
+func workspaceOn(t *testing.T, site *rig.Site) workspace {
 	fake, err := sumetest.NewServer(sumetest.Config{Secret: rig.Secret})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = fake.Close() })
-	site := rig.NewSite(t)
 	site.Hurry()
 	site.Env["SUME_API_KEY"], site.Env["SUME_API_BASE_URL"] = fake.APIKey, fake.URL
 	return workspace{fake, site, t}
@@ -128,9 +131,10 @@ func TestSaveAsksAgainForFilesThatTheWebhookLacked(t *testing.T) {
 	}
 }
 
-func TestReconcileCommand(t *testing.T) {
-	w := newWorkspace(t)
-	site := w.site
+func TestReconcileCommand(t *testing.T) { rig.BothWays(t, reconcileCommand) }
+
+func reconcileCommand(t *testing.T, site *rig.Site) {
+	w := workspaceOn(t, site)
 	bare := site.Serve()
 	bare.Stop()
 	for id, age := range map[string]time.Duration{"job_today": time.Hour, "job_last_week": 7 * 24 * time.Hour, "job_imported": time.Hour} {
@@ -176,6 +180,7 @@ func TestReconcileCommand(t *testing.T) {
 	rig.Contains(t, site.Run("events", "body", "job_turned", "--conflict", sume.JobFailed), "generation_rejected")
 
 	site.Fails(1, []string{"reconcile", "job_unknown"}, "no such job")
+	server.Stop() // It would go by its own key.
 	site.Env["SUME_API_KEY"] = "sume_test_wrong"
 	site.Fails(1, []string{"reconcile", "--since", "1d"}, "the API key is wrong")
 	delete(site.Env, "SUME_API_KEY")

@@ -16,11 +16,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/fake"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server"
-	"github.com/hookonce/hookonce/internal/server/admin"
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/store/sqlite"
 )
@@ -79,10 +79,11 @@ func Run(ctx context.Context, c Config, play func(context.Context, *Stage) error
 		return err
 	}
 	s := &Stage{URL: srv.URL(), DB: loaded.DB, Ops: ops.On(opened), Token: token, Fake: services}
-	s.Console, err = admin.LoginLink(ctx, s.Ops, 24*time.Hour)
+	link, err := s.Ops.LoginLink(ctx, api.LoginRequest{Lifetime: 24 * time.Hour})
 	if err != nil {
 		return err
 	}
+	s.Console = link.URL
 
 	g, playing := errgroup.WithContext(ctx)
 	g.Go(func() error { return srv.Run(playing) })
