@@ -63,6 +63,8 @@ func load(t *testing.T, text string) error {
 		switch name := use[1]; {
 		case name == "SMTP_URL":
 			t.Setenv(name, "smtp://127.0.0.1:2525")
+		case strings.HasSuffix(name, "_TOKEN"): // No two operators may share one.
+			t.Setenv(name, "the-value-of-"+name)
 		case strings.HasSuffix(name, "_URL"):
 			t.Setenv(name, "http://127.0.0.1:3000/")
 		default:
