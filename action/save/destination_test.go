@@ -88,9 +88,12 @@ func newPrefix(t *testing.T, s3 *testbed.S3Server) place {
 				if err != nil {
 					t.Fatal(info.Err, err)
 				}
-				if files[strings.TrimPrefix(info.Key, prefix+"/")], err = io.ReadAll(object); err != nil {
-					t.Fatal(err)
+				data, err := io.ReadAll(object)
+				if minio.ToErrorResponse(err).Code == "NoSuchKey" {
+					continue // It has been removed since it was listed.
 				}
+				must(t, err)
+				files[strings.TrimPrefix(info.Key, prefix+"/")] = data
 			}
 			return files
 		},
