@@ -85,6 +85,16 @@ type Change struct {
 	Filter    Filter      `json:"filter"`
 	// Total is how many runs were counted.
 	Total int `json:"total"`
+	// Errors holds up to ten of the different errors of the newest 5,000 runs, until the change is confirmed.
+	Errors []ErrorCount `json:"errors,omitempty"`
+	// ProblemError is an error of the problem that the filter names, as it was at the count.
+	ProblemError string `json:"problem_error,omitempty"`
+}
+
+// An ErrorCount says how many runs have exactly one error.
+type ErrorCount struct {
+	Error string `json:"error"`
+	Runs  int    `json:"runs"`
 }
 
 // A ChangeState says how far a change has got.

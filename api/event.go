@@ -121,6 +121,10 @@ type Story struct {
 	EventDetail
 	// Body is the exact bytes, if the event still has them.
 	Body []byte `json:"body_base64,omitempty"`
+	// Timeline holds all that has happened to the event, oldest first.
+	Timeline []Entry `json:"timeline"`
+	// About names the job that an alert such as job.overdue is about, by its key or its expectation's id.
+	About *EventName `json:"about,omitempty"`
 	// History holds the latest 200 changes to the event's runs, oldest first.
 	History []PastChange `json:"history"`
 	// ConflictBodies holds the types of the conflicts that still have a body.

@@ -16,7 +16,7 @@ type Filter struct {
 	Keys []string `json:"keys,omitzero" query:"key"`
 	// Events is like keys, for events that are written source/key.
 	Events []string `json:"events,omitzero" query:"event"`
-	// Search is a key, the value of a label, or a label's name=value.
+	// Search is a key, a job's id, the value of a label, or a label's name=value.
 	Search string `json:"search,omitempty"`
 
 	Source string `json:"source,omitempty"`

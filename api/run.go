@@ -20,6 +20,8 @@ type Run struct {
 	Group string `json:"group,omitempty"`
 	// Behind is the first run of the group, if this one waits for its turn.
 	Behind *GroupHead `json:"behind,omitempty"`
+	// HeldUntil is when the run got its turn, if it had to wait for that.
+	HeldUntil time.Time `json:"held_until,omitzero"`
 	// PassedOver names the steps that were not done because their condition was false.
 	PassedOver []string `json:"passed_over,omitempty"`
 	// Error is that of the last attempt, if the run has not got past it.

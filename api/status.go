@@ -118,7 +118,7 @@ type SecretUse struct {
 // MaxProblems is the most problems that are listed.
 const MaxProblems = 100
 
-// A ProblemList holds the largest problems, those with the most runs first.
+// A ProblemList holds the largest problems, those that concern the most runs first.
 type ProblemList struct {
 	Problems []Problem `json:"problems"`
 }
@@ -133,6 +133,11 @@ type Problem struct {
 	Runs  int64  `json:"runs"`
 	// Dead is how many of the runs are dead. The others will be tried again.
 	Dead int64 `json:"dead"`
+	// HoldsUp is set if the step is down, and this is its present error. It counts all
+	// the runs that wait for the step to come back, including those that have not been tried.
+	HoldsUp int64 `json:"holds_up,omitempty"`
+	// Paused means that the runs are not tried again until their step is resumed.
+	Paused bool `json:"paused,omitempty"`
 	// Since is when the first of its attempts began.
 	Since time.Time `json:"since"`
 	// LastAt is when the last of its attempts began.

@@ -262,7 +262,7 @@ paths:
           type: array
       - name: search
         in: query
-        description: Search is a key, the value of a label, or a label's name=value.
+        description: Search is a key, a job's id, the value of a label, or a label's name=value.
         schema:
           type: string
       - name: source
@@ -570,7 +570,7 @@ paths:
       parameters:
       - name: search
         in: query
-        description: Search is a key, the value of a label, or a label's name=value.
+        description: Search is a key, a job's id, the value of a label, or a label's name=value.
         schema:
           type: string
       - name: source
@@ -1463,6 +1463,14 @@ components:
         total:
           type: integer
           description: Total is how many runs were counted.
+        errors:
+          items:
+            $ref: "#/components/schemas/ErrorCount"
+          type: array
+          description: Errors holds up to ten of the different errors of the newest 5,000 runs, until the change is confirmed.
+        problem_error:
+          type: string
+          description: ProblemError is an error of the problem that the filter names, as it was at the count.
       type: object
       required:
       - verb
@@ -1488,7 +1496,7 @@ components:
           description: Events is like keys, for events that are written source/key.
         search:
           type: string
-          description: Search is a key, the value of a label, or a label's name=value.
+          description: Search is a key, a job's id, the value of a label, or a label's name=value.
         source:
           type: string
         type:
@@ -1654,7 +1662,7 @@ components:
           description: Events is like keys, for events that are written source/key.
         search:
           type: string
-          description: Search is a key, the value of a label, or a label's name=value.
+          description: Search is a key, a job's id, the value of a label, or a label's name=value.
         source:
           type: string
         type:
@@ -1737,6 +1745,60 @@ components:
     Duration:
       type: string
       description: A duration with its unit, such as 30s, 30m or 2d.
+    Entry:
+      properties:
+        kind:
+          $ref: "#/components/schemas/EntryKind"
+        at:
+          type: string
+          format: date-time
+          description: At is when it happened, which for an attempt is its end. It is not set if only the entry's place is known.
+        at_latest:
+          type: boolean
+          description: AtLatest means that it may have happened before that time.
+        title:
+          type: string
+        note:
+          type: string
+        error:
+          type: string
+        repeats:
+          type: integer
+          description: Repeats counts the failures just like this one that came straight before it.
+        flow:
+          type: string
+        step:
+          type: string
+        output:
+          description: Output is that of a step that is done, or the context of an expectation.
+        replaced_by:
+          type: string
+          description: ReplacedBy is the id of the replay that has since removed the output.
+        conflict:
+          type: string
+          description: Conflict is the type of a conflict whose body is still kept.
+      type: object
+      required:
+      - kind
+      - title
+      description: An Entry is one thing that has happened to a job. Its texts are for people, and may change.
+    EntryKind:
+      type: string
+      enum:
+      - expected
+      - arrival
+      - duplicate
+      - conflict
+      - waiting
+      - running
+      - done
+      - passed
+      - failed
+      - dead
+      - skipped
+      - change
+      - erased
+      description: "An EntryKind says what an entry is about.\n- passed: A step was passed over.\n- change: An operator retried, replayed or skipped a run."
     Envelope:
       properties:
         source:
@@ -1887,7 +1949,7 @@ components:
           description: Events is like keys, for events that are written source/key.
         search:
           type: string
-          description: Search is a key, the value of a label, or a label's name=value.
+          description: Search is a key, a job's id, the value of a label, or a label's name=value.
         source:
           type: string
         type:
@@ -1961,6 +2023,17 @@ components:
       - error
       - code
       description: An Error is the answer to a request that failed.
+    ErrorCount:
+      properties:
+        error:
+          type: string
+        runs:
+          type: integer
+      type: object
+      required:
+      - error
+      - runs
+      description: An ErrorCount says how many runs have exactly one error.
     Event:
       properties:
         source:
@@ -2252,7 +2325,7 @@ components:
           description: Events is like keys, for events that are written source/key.
         search:
           type: string
-          description: Search is a key, the value of a label, or a label's name=value.
+          description: Search is a key, a job's id, the value of a label, or a label's name=value.
         source:
           type: string
         type:
@@ -2751,6 +2824,12 @@ components:
         dead:
           type: integer
           description: Dead is how many of the runs are dead. The others will be tried again.
+        holds_up:
+          type: integer
+          description: HoldsUp is set if the step is down, and this is its present error. It counts all the runs that wait for the step to come back, including those that have not been tried.
+        paused:
+          type: boolean
+          description: Paused means that the runs are not tried again until their step is resumed.
         since:
           type: string
           format: date-time
@@ -2785,7 +2864,7 @@ components:
       type: object
       required:
       - problems
-      description: A ProblemList holds the largest problems, those with the most runs first.
+      description: A ProblemList holds the largest problems, those that concern the most runs first.
     PublishRequest:
       properties:
         source:
@@ -3048,6 +3127,10 @@ components:
         behind:
           $ref: "#/components/schemas/GroupHead"
           description: Behind is the first run of the group, if this one waits for its turn.
+        held_until:
+          type: string
+          format: date-time
+          description: HeldUntil is when the run got its turn, if it had to wait for that.
         passed_over:
           items:
             type: string
@@ -3334,6 +3417,14 @@ components:
           type: string
           contentEncoding: base64
           description: Body is the exact bytes, if the event still has them.
+        timeline:
+          items:
+            $ref: "#/components/schemas/Entry"
+          type: array
+          description: Timeline holds all that has happened to the event, oldest first.
+        about:
+          $ref: "#/components/schemas/EventName"
+          description: About names the job that an alert such as job.overdue is about, by its key or its expectation's id.
         history:
           items:
             $ref: "#/components/schemas/PastChange"
@@ -3375,6 +3466,7 @@ components:
       - size_bytes
       - attempts
       - files
+      - timeline
       - history
       - conflict_bodies
       - untried_flows

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops/words"
+	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/units"
 )
 
@@ -111,7 +112,7 @@ func (c *changeCall) countAndConfirm(cmd *cobra.Command, o api.Operations) (api.
 	case counted.Resumed:
 		cmd.PrintErrf("The same replay was begun earlier, and has %s left. This is its end, not another.\n",
 			units.Count(counted.Left, "run"))
-	case mustAsk && !agrees(cmd, question):
+	case mustAsk && !agrees(cmd, listErrors(counted.Errors)+question):
 		// If this fails, the change is forgotten in a day.
 		_ = o.AbandonChange(context.WithoutCancel(ctx), api.ChangeID{ID: counted.ID})
 		return api.Report{}, errors.New("\nnothing was changed; --yes goes on without asking")
@@ -124,6 +125,18 @@ func (c *changeCall) countAndConfirm(cmd *cobra.Command, o api.Operations) (api.
 	}
 	report.Resumed = counted.Resumed
 	return report, nil
+}
+
+// listErrors returns a line for each error that a change has selected, if they differ.
+func listErrors(all []api.ErrorCount) string {
+	if len(all) < 2 {
+		return ""
+	}
+	var lines strings.Builder
+	for _, e := range all {
+		fmt.Fprintf(&lines, "%s: %s\n", units.Count(e.Runs, "run"), safetext.Clip(safetext.Line(e.Error), 200))
+	}
+	return lines.String()
 }
 
 // confirm works on a change until it ends. It shows the progress soon after the start, and then each second.

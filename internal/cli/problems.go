@@ -55,6 +55,12 @@ func printProblem(w io.Writer, p api.Problem) error {
 	t := newTable(w)
 	t.row(fmt.Sprintf("%v: %s, %s dead", p.Scope, units.Count(p.Runs, "run"), humanize.Comma(p.Dead)))
 	t.row("  error", safetext.Clip(p.Error, 300))
+	if p.HoldsUp > 0 {
+		t.row("  down", "the step is down with this error, which holds up "+units.Count(p.HoldsUp, "run"))
+	}
+	if p.Paused {
+		t.row("  paused", "none is tried again until the step is resumed")
+	}
 	t.row("  when", fmt.Sprintf("first %s ago, last %s ago",
 		units.Brief(time.Since(p.Since)), units.Brief(time.Since(p.LastAt))))
 	t.row("  keys", strings.Join(p.Keys, " "))

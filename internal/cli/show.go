@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -15,6 +15,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops/words"
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/units"
 )
 
 // maxOutputShown has room for a dozen signed links.
@@ -27,12 +28,12 @@ func (a *app) eventsShow() *cobra.Command {
 	var source string
 	cmd := &cobra.Command{
 		Use:   "show KEY",
-		Short: "Show an event with its conflicts, runs and attempts, or a job that is expected",
+		Short: "Show an event with its runs and all that has happened to it, or a job that is expected",
 		Args:  oneKey,
 		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, args []string) error {
 			d, err := o.Event(cmd.Context(), api.EventRequest{Source: source, Key: args[0]})
 			if err == nil {
-				return a.printDetail(cmd.OutOrStdout(), d)
+				return a.printDetail(cmd, o, d)
 			}
 			if errors.Is(err, api.ErrNotFound) {
 				x, notExpected := o.Expectation(cmd.Context(), api.Job{Source: source, ID: args[0]})
@@ -51,17 +52,49 @@ func (a *app) eventsShow() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printDetail(w io.Writer, d *api.EventDetail) error {
+func (a *app) printDetail(cmd *cobra.Command, o api.Operations, d *api.EventDetail) error {
 	if a.json {
-		return printJSON(w, d)
+		return printJSON(cmd.OutOrStdout(), d)
 	}
-	t := newTable(w)
-	printEvent(t, d)
-	for _, r := range d.Runs {
+	s, err := o.Story(cmd.Context(), api.StoryRequest{Source: d.Source, Key: d.Key})
+	if err != nil {
+		return err
+	}
+	t := newTable(cmd.OutOrStdout())
+	printEvent(t, &s.EventDetail)
+	if s.About != nil {
+		t.row("About", fmt.Sprintf("the job %s of %s", s.About.Key, s.About.Source))
+	}
+	for _, r := range s.Runs {
 		t.row()
-		printRun(t, r, d.Attempts)
+		printRun(t, r)
+	}
+	t.row()
+	for _, e := range s.Timeline {
+		printEntry(t, e)
 	}
 	return t.Flush()
+}
+
+func printEntry(t table, e api.Entry) {
+	var when string
+	if !e.At.IsZero() {
+		when = e.At.Local().Format(time.DateTime)
+	}
+	if e.AtLatest {
+		when = "by " + when
+	}
+	text := e.Title
+	if e.Note != "" {
+		text += ": " + e.Note
+	}
+	if e.Repeats > 0 {
+		text += ", after " + units.Count(e.Repeats, "attempt") + " just like it"
+	}
+	t.row(when, text)
+	if e.Error != "" {
+		t.row("", "  "+e.Error)
+	}
 }
 
 func printEvent(t table, d *api.EventDetail) {
@@ -110,7 +143,7 @@ func describeFile(f api.File) string {
 	return about + ": " + cmp.Or(f.URL, f.Location)
 }
 
-func printRun(t table, r api.Run, attempts []api.Attempt) {
+func printRun(t table, r api.Run) {
 	heading := fmt.Sprintf("Flow %s: %s", r.Flow, stateOf(r))
 	if why := words.WhyWaiting(r); why != "" {
 		heading += ", " + why
@@ -121,15 +154,6 @@ func printRun(t table, r api.Run, attempts []api.Attempt) {
 	}
 	if r.Group != "" {
 		t.row("  group: " + r.Group)
-	}
-	for _, a := range attempts {
-		if a.Flow == r.Flow {
-			attempt := fmt.Sprint("attempt ", a.Number)
-			if a.Worker != "" {
-				attempt += " by " + a.Worker
-			}
-			t.row("", a.StartedAt, a.Step, attempt, words.Milliseconds(a.DurationMS), cmp.Or(a.Error, string(a.Outcome)))
-		}
 	}
 	for _, step := range r.PassedOver {
 		t.row("  passed over: " + step)

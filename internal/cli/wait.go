@@ -32,7 +32,7 @@ skipped, if the time is up, or if none of the source's flows took the event.`,
 				return err
 			}
 			notDone := checkDone(cmd.Context(), o, d, request.Flow, min(time.Since(start), timeout))
-			return errors.Join(a.printDetail(cmd.OutOrStdout(), d), notDone)
+			return errors.Join(a.printDetail(cmd, o, d), notDone)
 		}),
 	}
 	flags := cmd.Flags()

@@ -122,8 +122,12 @@ func (o Ops) readChange(ctx context.Context, id string) (api.Change, error) {
 			return api.Change{}, err
 		}
 		listed, err := changes.ListedRuns(v, id, maxListed)
+		if err != nil {
+			return api.Change{}, err
+		}
 		change := changeOf(stored, request.Filter)
 		change.Listed = convertAll(listed, listedRunOf)
+		err = addErrors(v, &change, request)
 		return change, err
 	})
 }

@@ -62,6 +62,7 @@ func runOf(r views.RunSummary) api.Run {
 		DueAt:      r.DueAt,
 		WaitsFor:   api.WaitReason(r.WaitsFor),
 		Group:      r.Group,
+		HeldUntil:  r.HeldUntil,
 		PassedOver: r.PassedOver,
 		Error:      r.Error,
 		Outputs:    r.Outputs,

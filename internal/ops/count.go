@@ -37,6 +37,9 @@ func (o Ops) CountChange(ctx context.Context, r api.CountRequest) (api.Change, e
 		}
 	}
 
+	if request.Example, err = o.exampleOfProblem(ctx, r.Filter); err != nil {
+		return api.Change{}, err
+	}
 	text, err := json.Marshal(request)
 	if err != nil {
 		return api.Change{}, invalid("%v", err)
@@ -97,6 +100,8 @@ func checkNotNegative(wait time.Duration) error {
 type storedRequest struct {
 	Filter api.Filter `json:"filter"`
 	At     time.Time  `json:"at"`
+	// Example is a run of the problem that the filter names, if it names one.
+	Example *api.ListedRun `json:"example,omitempty"`
 }
 
 // format2Names translates the two fields that a store of format 2 has under other names.

@@ -1,13 +1,16 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/event"
+	"github.com/hookonce/hookonce/internal/ops/story"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/changes"
@@ -96,7 +99,7 @@ func (o Ops) Body(ctx context.Context, r api.BodyRequest) ([]byte, error) {
 // Story implements [api.Operations].
 func (o Ops) Story(ctx context.Context, r api.StoryRequest) (api.Story, error) {
 	var detail views.EventDetail
-	story, err := read(ctx, o, func(v store.View) (api.Story, error) {
+	s, err := read(ctx, o, func(v store.View) (api.Story, error) {
 		id, err := lookUpJob(v, r.Source, r.Key)
 		if err == nil {
 			detail, err = views.Detail(v, id)
@@ -106,11 +109,24 @@ func (o Ops) Story(ctx context.Context, r api.StoryRequest) (api.Story, error) {
 		}
 		return storyOf(v, detail)
 	})
-	list := o.addFiles(ctx, &story.EventDetail, detail.Files)
-	for i := range story.History {
-		story.History[i].Outputs = list.Refresh(story.History[i].Outputs)
+	if err != nil {
+		return api.Story{}, err
 	}
-	return story, err
+	list := o.addFiles(ctx, &s.EventDetail, detail.Files)
+	for i := range s.History {
+		s.History[i].Outputs = list.Refresh(s.History[i].Outputs)
+	}
+	s.Timeline = story.Timeline(s)
+	return s, nil
+}
+
+// subjectOf returns the job that an alert is about, or nil if it is not about one job.
+func subjectOf(v store.View, e store.Event) *api.EventName {
+	var body struct{ Source, Key, ID string }
+	if e.Origin != store.Alert || json.Unmarshal(e.Body, &body) != nil || body.Source == "" {
+		return nil
+	}
+	return &api.EventName{Source: v.Aliases.Present(v.Aliases.Stored(body.Source)), Key: cmp.Or(body.Key, body.ID)}
 }
 
 func storyOf(v store.View, detail views.EventDetail) (s api.Story, err error) {
@@ -138,6 +154,7 @@ func storyOf(v store.View, detail views.EventDetail) (s api.Story, err error) {
 	s = api.Story{
 		EventDetail:    *detailOf(&detail),
 		Body:           stored.Body,
+		About:          subjectOf(v, stored),
 		History:        convertAll(history, pastChangeOf),
 		ConflictBodies: orEmpty(conflictBodies),
 		UntriedFlows:   []string{},

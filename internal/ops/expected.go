@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -35,13 +34,10 @@ func (o Ops) expectationPage(ctx context.Context, r api.ListRequest) (page []exp
 	}
 	size := min(cmp.Or(r.Limit, expectationsPage), expectationsPage)
 	page, err = read(ctx, o, func(v store.View) ([]expectations.Expectation, error) {
-		s, err := expectationSearch(v, r.Filter)
-		if err != nil {
-			return nil, err
-		}
-		s.After = after
-		s.Limit = size + 1 // One more shows whether there is another page.
-		return expectations.List(v, s)
+		f := expectationFilter(r.Filter)
+		f.After = after
+		f.Limit = size + 1 // One more shows whether there is another page.
+		return expectations.List(v, expectationReadings(f, safetext.Storable(strings.TrimSpace(r.Search)))...)
 	})
 	if len(page) > size {
 		return page[:size], expectationCursor(page[size-1]), err
@@ -63,35 +59,12 @@ func checkExpectationFilter(f api.Filter) error {
 	return checkFilter(f)
 }
 
-// expectationSearch reads f.Search as an id, as a label's name=value, or as a label's value,
-// whichever finds something first.
-func expectationSearch(v store.View, f api.Filter) (expectations.Filter, error) {
-	s := expectations.Filter{
-		Source: safetext.Storable(f.Source), State: expectations.State(f.State), Labels: map[string]string{}, Limit: 1,
-	}
+func expectationFilter(f api.Filter) expectations.Filter {
+	labels := map[string]string{}
 	for name, value := range f.Labels {
-		s.Labels[safetext.Storable(name)] = safetext.Storable(value)
+		labels[safetext.Storable(name)] = safetext.Storable(value)
 	}
-	text := safetext.Storable(strings.TrimSpace(f.Search))
-	if text == "" {
-		return s, nil
-	}
-	byID := s
-	byID.ID = text
-	meanings := []expectations.Filter{byID}
-	if name, value, ok := strings.Cut(text, "="); ok {
-		byLabel := s
-		byLabel.Labels = maps.Clone(s.Labels)
-		byLabel.Labels[name] = value
-		meanings = append(meanings, byLabel)
-	}
-	for _, meaning := range meanings {
-		if found, err := expectations.List(v, meaning); err != nil || len(found) > 0 {
-			return meaning, err
-		}
-	}
-	s.LabelValue = text
-	return s, nil
+	return expectations.Filter{Source: safetext.Storable(f.Source), State: expectations.State(f.State), Labels: labels}
 }
 
 func expectationCursor(last expectations.Expectation) string {

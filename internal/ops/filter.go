@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -109,41 +107,6 @@ func namedIDs(v store.View, f api.Filter) (ids []int64, err error) {
 		ids = append(ids, id)
 	}
 	return views.NewestFirst(ids), nil
-}
-
-// labelInWords matches the ways in which people write a label: order=17, ?order=17, order: 17 and order 17.
-var labelInWords = regexp.MustCompile(`^[?&]?([^=:\s]+)\s*[=:\s]\s*(.*)$`)
-
-// withSearchText narrows s to the events that have text as a label's value, as a label's
-// name and value, or as their key. It finds the events of all three readings.
-func withSearchText(v store.View, s views.Search, text string) (views.Search, error) {
-	byLabel := s
-	byLabel.LabelValues = append([]string{text}, s.LabelValues...)
-
-	if words := labelInWords.FindStringSubmatch(text); words != nil {
-		name, value := words[1], words[2]
-		if other, taken := s.Labels[name]; !taken || other == value {
-			byName := s
-			byName.Labels = map[string]string{name: value}
-			maps.Copy(byName.Labels, s.Labels)
-			byLabel.Or = &byName
-		}
-	}
-
-	found, err := findKey(v, s.Source, text)
-	byKey := s
-	byKey.IDs = nil
-	for _, ref := range found {
-		if s.IDs == nil || slices.Contains(s.IDs, ref.ID) {
-			byKey.IDs = append(byKey.IDs, ref.ID)
-		}
-	}
-	if byKey.IDs == nil {
-		return byLabel, err
-	}
-	byKey.IDs = views.NewestFirst(byKey.IDs)
-	byKey.Or = &byLabel
-	return byKey, err
 }
 
 // findKey returns the events with a key, in one source or, if that is empty, in all.

@@ -142,6 +142,8 @@ func (p *plan) runsToChange(e views.EventSummary) (targets []target) {
 			p.passedOver["of a flow that no node has"]++
 		case p.verb == api.Retry && r.WaitsFor == routing.ForTurn:
 			p.passedOver["held by an earlier run of their group"]++
+		case p.verb == api.Retry && r.WaitsFor == routing.ForRename: // It might do a step twice.
+			p.passedOver["waiting to hear whether their step is new or renamed"]++
 		case isChangeable:
 			targets = append(targets, targetOf(e, r))
 		case namesEvents(p.filter) || r.State == store.Running:

@@ -65,9 +65,9 @@ func (s *Server) routeAdmin(ctx context.Context) error {
 	}
 	mux := http.NewServeMux()
 	if c.Public {
-		mux.Handle("/", guarded)
+		mux.Handle("/", s.strays.refuseWebhooks(guarded))
 	} else {
-		mux.Handle("/", underPrefix(s.adminURL, guarded))
+		mux.Handle("/", underPrefix(s.adminURL, s.strays.refuseWebhooks(guarded)))
 		// This needs no token, so it is not offered under a proxy's prefix.
 		mux.Handle("GET /metrics", c.Metrics)
 	}
@@ -102,7 +102,7 @@ func underPrefix(base string, h http.Handler) http.Handler {
 	prefix := strings.TrimSuffix(u.Path, "/")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case r.URL.Path == prefix:
+		case r.URL.Path == prefix && r.Method == http.MethodGet:
 			http.Redirect(w, r, u.Path, http.StatusFound)
 		case strings.HasPrefix(r.URL.Path, u.Path):
 			http.StripPrefix(prefix, h).ServeHTTP(w, r)

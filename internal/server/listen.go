@@ -56,10 +56,9 @@ func (s *Server) listen(ctx context.Context) (err error) {
 		return err
 	}
 	s.router = &router{
-		log:     s.log,
-		observe: s.observeDelivery,
-		routes:  routesOf(s.inbox, s.config.Sources),
-		mounts:  s.mountsOf(s.config),
+		strays: s.strays,
+		routes: routesOf(s.inbox, s.config.Sources),
+		mounts: s.mountsOf(s.config),
 	}
 	return nil
 }

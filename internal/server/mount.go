@@ -38,7 +38,11 @@ func (m mount) holds(path string) bool {
 }
 
 func (m mount) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == m.prefix && r.Method == http.MethodGet {
+	switch {
+	case r.URL.Path != m.prefix:
+	case r.Method != http.MethodGet:
+		r.URL.Path += "/" // Its handler would otherwise redirect it.
+	default:
 		// The address is relative, so that it keeps the prefix of a proxy.
 		w.Header().Set("Location", "."+m.prefix[strings.LastIndex(m.prefix, "/"):]+"/")
 		w.WriteHeader(http.StatusFound)

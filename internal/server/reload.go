@@ -16,6 +16,7 @@ import (
 func (s *Server) Reload() {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
+	s.notices.Clear(failedReload)
 	old := s.current.Load()
 	next, err := old.Reload()
 	if err != nil {
@@ -26,6 +27,7 @@ func (s *Server) Reload() {
 	certificate, err := loadCertificate(next.TLSCert, next.TLSKey)
 	if err != nil {
 		s.log.Error("could not reload the certificate, so the old one stays, as do all other settings", "error", err)
+		s.noteFailedReload(err)
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
@@ -45,9 +47,7 @@ func (s *Server) Reload() {
 	for _, warning := range next.Warnings {
 		s.log.Warn(warning)
 	}
-	if settings := s.config.NeedsRestart(next); settings != nil {
-		s.log.Warn("these settings have changed, and take effect only after a restart: " + strings.Join(settings, ", "))
-	}
+	s.noteRestart(s.config.NeedsRestart(next))
 	s.describeFlows(ctx, next)
 	s.describeSources(next)
 	s.log.Info("reloaded the secrets, sources and flows")
@@ -68,6 +68,27 @@ func (s *Server) replaceOperators(c *config.Config) {
 func (s *Server) refuseReload(err error) {
 	for mistake := range strings.SplitSeq(err.Error(), "\n") {
 		s.log.Error("could not reload the settings, so the old ones stay", "error", mistake)
+	}
+	s.noteFailedReload(err)
+}
+
+// The subjects of what a reload tells the status, and so the console.
+const (
+	failedReload = "reload"
+	needsRestart = "restart"
+)
+
+func (s *Server) noteFailedReload(err error) {
+	mistakes := strings.ReplaceAll(s.secrets.Hide(err.Error()), "\n", "; ")
+	s.notices.Set(failedReload, "a node could not reload its settings, so it goes on with the old ones: "+mistakes)
+}
+
+func (s *Server) noteRestart(settings []string) {
+	s.notices.Clear(needsRestart)
+	if len(settings) > 0 {
+		notice := "these settings have changed, and take effect only after a restart: " + strings.Join(settings, ", ")
+		s.log.Warn(notice)
+		s.notices.Set(needsRestart, notice)
 	}
 }
 

@@ -3,7 +3,6 @@ package server
 import (
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"path"
 	"slices"
@@ -18,9 +17,7 @@ import (
 // A router finds the source of a request by the longest prefix of its path.
 // Unlike http.ServeMux it never redirects: senders take a 3xx for a failure.
 type router struct {
-	log      *slog.Logger
-	unrouted safetext.ThrottledLog
-	observe  func(hookonce.DeliveryReport)
+	strays *strays
 
 	mu     sync.RWMutex
 	routes []route // Longest first.
@@ -79,19 +76,15 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")
 		return
 	}
-	if handler := rt.find(r.URL.Path, clean); handler != nil {
+	handler := rt.find(r.URL.Path, clean)
+	if _, isMount := handler.(mount); !isMount && looksLikeAPI(r) {
+		w = apiHint{ResponseWriter: w}
+	}
+	if handler != nil {
 		handler.ServeHTTP(w, r)
 		return
 	}
-	cause := fmt.Errorf("no source has its path, %s", safetext.Clip(clean, 200))
-	rt.unrouted.Print(rt.log, slog.LevelWarn, "rejected a request",
-		"status", http.StatusNotFound, "cause", cause.Error(), "from", r.RemoteAddr)
-	rt.observe(hookonce.DeliveryReport{
-		Outcome:    hookonce.Rejected,
-		Status:     http.StatusNotFound,
-		Cause:      cause,
-		RemoteAddr: r.RemoteAddr,
-	})
+	rt.strays.reject(r, fmt.Errorf("no source has its path, %s", safetext.Clip(clean, 200)))
 	w.Header().Set("Connection", "close")
 	w.WriteHeader(http.StatusNotFound)
 }

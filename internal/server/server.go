@@ -23,6 +23,8 @@ import (
 	"github.com/hookonce/hookonce/internal/server/handover"
 	"github.com/hookonce/hookonce/internal/server/metrics"
 	"github.com/hookonce/hookonce/internal/server/traffic"
+	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/worker/health"
 )
 
 // A Server is an inbox with its listeners, and all that watches over it.
@@ -35,6 +37,9 @@ type Server struct {
 	monitor *traffic.Monitor
 	metrics *metrics.Metrics
 	router  *router
+	strays  *strays
+	// notices is where the status learns what the last reload could not do.
+	notices *health.Problems
 
 	reloading sync.Mutex
 	current   atomic.Pointer[config.Config] // As it was last reloaded.
@@ -66,6 +71,8 @@ func prepare(c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Serve
 	c.AddSecretsTo(secrets)
 	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened)}
 	s.alertJob = maintenance.Alerts(s.checkAlerts, log)
+	s.strays = &strays{log: log, observe: s.observeDelivery}
+	s.notices = health.ProcessProblems(store.Unwrap(opened))
 	s.current.Store(c)
 	s.monitor = traffic.New(s.ops)
 	s.metrics = metrics.New(s.ops)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/worker/health"
 )
 
 // announce sends a heartbeat at once, because the node's description has changed.
@@ -21,7 +22,7 @@ func (w *Worker) describe() nodes.Node {
 		Sources:    w.work.Sources,
 		Flows:      w.work.Flows,
 		Expectable: w.work.Expectable,
-		Problems:   w.node.Problems.List(),
+		Problems:   slices.Concat(health.ProcessProblems(w.node.Store).List(), w.node.Problems.List()),
 		Stopping:   w.stopping,
 	}
 	for q, s := range w.steps {

@@ -80,7 +80,7 @@ func New(s *store.Store, c Config) *Worker {
 		Store:     s,
 		Log:       c.Log,
 		Health:    &health.Store{Log: c.Log},
-		Problems:  &health.Problems{OnChange: w.announce},
+		Problems:  new(health.Problems),
 		OnAttempt: c.OnAttempt,
 	}
 	w.dispatcher = pull.NewDispatcher(w.node, func() { w.jobs.PulledSteps.Wake() })
@@ -92,6 +92,8 @@ func New(s *store.Store, c Config) *Worker {
 		Flows:      w.flows,
 		Describe:   w.describe,
 	})
+	w.node.Problems.OnChange(w.announce)
+	health.ProcessProblems(s).OnChange(w.announce)
 	w.SetWork(c.Work)
 	return w
 }

@@ -189,11 +189,18 @@ func (b *tab) fits(name string) {
 		if least := run(b, chromedp.Evaluate[contrast](leastContrast)); least.Ratio < 4.5 {
 			b.t.Errorf("%s, on %v: %q has a contrast of %.1f", name, screen, least.Text, least.Ratio)
 		}
-		if *screenshots != "" {
-			png := run(b, chromedp.FullScreenshot(100))
-			if err := os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, screen.width, screen.theme)), png, 0o644); err != nil {
-				b.t.Fatal(err)
-			}
-		}
+		b.snap(fmt.Sprintf("%s-%d-%s", name, screen.width, screen.theme))
+	}
+}
+
+// snap saves a picture of the page, if pictures were asked for.
+func (b *tab) snap(name string) {
+	b.t.Helper()
+	if *screenshots == "" {
+		return
+	}
+	png := run(b, chromedp.FullScreenshot(100))
+	if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o644); err != nil {
+		b.t.Fatal(err)
 	}
 }

@@ -144,7 +144,7 @@ func TestBulkChangeIsCountedFirstAndTouchesNoMore(t *testing.T) {
 	b.focus("job_58")
 	b.point("tbody tr:nth-child(2)", 0)
 	server.Deliver("/", rig.Completed("job_newest"))
-	b.sees("Updates wait")
+	b.holds(`getComputedStyle(document.getElementById("list"), "::before").content.includes("Updates wait")`)
 	b.holds(`document.querySelector("tbody tr:hover").dataset.row === "sume/job_59" && !document.body.innerText.includes("job_newest")`)
 	b.point("h1", 0)
 	b.sees("job_newest")

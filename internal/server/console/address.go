@@ -62,3 +62,8 @@ func withoutBlanks(query url.Values, except ...string) url.Values {
 	}
 	return kept
 }
+
+// TakesForm reports whether a browser posts one of the console's forms to a path.
+func TakesForm(path string) bool {
+	return path == "/login" || path == "/logout" || slices.Contains(Patterns(), "POST "+path)
+}

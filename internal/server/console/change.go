@@ -40,8 +40,14 @@ func refuseEmptyValues(next page) page {
 type changePage struct {
 	api.Change
 	Conditions []condition
-	// Error is a sample of the problem that was selected, if one was.
-	Error string
+}
+
+// RunsWithListedErrors returns how many of the runs have one of the errors that the page lists.
+func (p changePage) RunsWithListedErrors() (runs int) {
+	for _, e := range p.Errors {
+		runs += e.Runs
+	}
+	return runs
 }
 
 // Done returns how many of the runs have been looked at.
@@ -61,17 +67,6 @@ func (c console) change(w http.ResponseWriter, r *http.Request) (*view, error) {
 		return nil, err
 	}
 	data := changePage{Change: counted, Conditions: conditionsOf(counted.Filter, counted.Verb)}
-	if counted.State == api.ChangeCounted && counted.Filter.Problem != "" {
-		list, err := c.ops.Problems(r.Context())
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range list.Problems {
-			if p.ID == counted.Filter.Problem {
-				data.Error = p.Error
-			}
-		}
-	}
 	return &view{name: "change", Title: "Change", Data: data}, nil
 }
 

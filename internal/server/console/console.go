@@ -40,6 +40,8 @@ type view struct {
 	Status int
 	Title  string
 	Data   any
+	// isErased marks the page of an erased event.
+	isErased bool
 
 	Root  string // The way from the page's address to the console's folder.
 	Here  string // The page's own address, for links that lead back to it.
@@ -120,7 +122,7 @@ func Fail(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func noSuchPage(http.ResponseWriter, *http.Request) (*view, error) {
-	return errorView(http.StatusNotFound, "There is no such page", "check the address"), nil
+	return errorView(http.StatusNotFound, "There is no such page", "Check the address."), nil
 }
 
 var errorTitles = map[int]string{
@@ -199,8 +201,15 @@ func (v *view) render(w http.ResponseWriter) {
 // Is reports whether v is one of the named pages.
 func (v *view) Is(names ...string) bool { return slices.Contains(names, v.name) }
 
-// Kind tells the script whether a fresh copy of a page has the same parts.
-func (v *view) Kind() string { return v.name + " " + strconv.Itoa(v.Status) }
+// Kind tells the script whether it can update a page part by part. If the
+// kind has changed it loads the page anew, whatever the reader is doing.
+func (v *view) Kind() string {
+	kind := v.name + " " + strconv.Itoa(v.Status)
+	if v.isErased {
+		kind += " erased"
+	}
+	return kind
+}
 
 // Back returns the address of the page that v was asked for from.
 func (v *view) Back() string { return Page(v.Query.Get("back")) }

@@ -5,6 +5,7 @@ import (
 	"mime"
 	"net/http"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hookonce/hookonce/api"
 )
@@ -31,7 +32,11 @@ func (c console) body(w http.ResponseWriter, r *http.Request) (*view, error) {
 
 // Download sends a body as it was received, as plain text.
 func Download(w http.ResponseWriter, body []byte) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	charset := "utf-8"
+	if !utf8.Valid(body) {
+		charset = "iso-8859-1"
+	}
+	w.Header().Set("Content-Type", "text/plain; charset="+charset)
 	_, _ = w.Write(body)
 }
 
@@ -55,12 +60,10 @@ func (c console) findOutput(r *http.Request) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, run := range story.Runs {
-		for _, p := range passesOf(story, run) {
-			output, has := p.outputs[r.FormValue("step")]
-			if has && run.Flow == r.FormValue("flow") && p.endedBy == r.FormValue("before") {
-				return output, nil
-			}
+	step := scopeOf(r)
+	for _, e := range story.Timeline {
+		if e.Output != nil && e.Flow == step.Flow && e.Step == step.Step && e.ReplacedBy == r.FormValue("before") {
+			return e.Output, nil
 		}
 	}
 	return nil, api.ErrNotFound.Errorf("that step has no output")

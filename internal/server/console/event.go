@@ -1,13 +1,13 @@
 package console
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/ops/story"
 )
 
 // An eventPage is the data of the page about one event.
@@ -52,24 +52,25 @@ func (c console) event(w http.ResponseWriter, r *http.Request) (*view, error) {
 	}
 	local := c.local()
 	data := eventPage{Story: story, List: "events", Files: filesOf(story.EventDetail)}
-	data.Timeline = timelineOf(story, data.Files)
 	data.CanAsk = slices.Contains(local.Askable, story.Source)
+	data.Timeline = withLinks(story.Timeline, api.EventName{Source: story.Source, Key: story.Key}, data.Files)
 	if from := Page(r.FormValue("from")); strings.HasPrefix(from, "events?") {
 		data.List = from
 	}
+	isErased := !story.ErasedAt.IsZero()
 	for _, run := range story.Runs {
 		flow, hasFlow := story.Cluster.Flow(run.Flow)
 		step := api.Scope{Flow: run.Flow, Step: run.Step}
 		data.Progress = append(data.Progress, runProgress{
 			Run:    run,
-			Steps:  stepsOf(run, flow),
+			Steps:  stepsOf(run, flow, isErased),
 			Paused: slices.ContainsFunc(story.Pauses, func(p api.Pause) bool { return p.Covers(step) }),
 			IsGone: story.Cluster.Published && !hasFlow,
 			Pulled: slices.Contains(flow.Pulled, run.Step),
 			Seen:   story.Versions[run.Flow],
 		})
 	}
-	return &view{name: "event", Title: story.Key, Data: data}, nil
+	return &view{name: "event", Title: story.Key, Data: data, isErased: isErased}, nil
 }
 
 // story returns the story of the event that a request names.
@@ -77,32 +78,19 @@ func (c console) story(r *http.Request) (api.Story, error) {
 	return c.ops.Story(r.Context(), api.StoryRequest{Source: r.FormValue("source"), Key: r.FormValue("key")})
 }
 
-func stepsOf(run api.Run, flow api.Flow) (steps []stepState) {
-	for _, name := range orderOfSteps(flow, run.Outputs, run.Step) {
+// stepsOf returns a run's state at each step. An erased run has lost the outputs that show which are done.
+func stepsOf(run api.Run, flow api.Flow, isErased bool) (steps []stepState) {
+	order := story.OrderOfSteps(flow, run.Outputs, run.Step)
+	for i, name := range order {
 		step := stepState{Name: name, PassedOver: slices.Contains(run.PassedOver, name)}
-		if _, done := run.Outputs[name]; done {
+		_, hasOutput := run.Outputs[name]
+		switch {
+		case hasOutput, isErased && i < slices.Index(order, run.Step):
 			step.State = api.Done
-		} else if name == run.Step {
+		case name == run.Step:
 			step.State = run.State
 		}
 		steps = append(steps, step)
 	}
 	return steps
-}
-
-// orderOfSteps returns the steps of a flow. Before them stand any that it has lost since
-// they gave their outputs, and after them the one that a run is at, if it has lost that.
-func orderOfSteps(flow api.Flow, outputs map[string]json.RawMessage, at string) []string {
-	var names []string
-	for name := range outputs {
-		if name != at && !slices.Contains(flow.Steps, name) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	names = append(names, flow.Steps...)
-	if at != "" && !slices.Contains(names, at) {
-		names = append(names, at)
-	}
-	return names
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -13,8 +14,8 @@ import (
 const (
 	eventsPerPage = 50
 	maxLimit      = 250
-	// maxTrail is how many pages Newer can go back. Beyond them it leads to the newest.
-	maxTrail = 50
+	// expectedShown is how many expected jobs stand above the events that a search has found.
+	expectedShown = 10
 )
 
 // formFields lists the filters that have a field of their own. Any other is shown beside them.
@@ -34,14 +35,18 @@ type eventList struct {
 	Replayable                    []string // The flows that could take these events.
 
 	// These are for a search.
-	Expected []api.Expectation
-	IsHidden bool     // It finds events, and the other filters leave none of them.
-	Askable  []string // The sources whose providers can be asked.
+	Expected    []api.Expectation
+	AllExpected string   // The address of the whole list, if Expected is only its start.
+	IsHidden    bool     // It finds events, and the other filters leave none of them.
+	Askable     []string // The sources whose providers can be asked.
 }
 
 func (c console) events(w http.ResponseWriter, r *http.Request) (*view, error) {
 	query := r.URL.Query()
 	data := eventList{Filter: withoutBlanks(query, "cursor", "trail")}
+	if data.Filter.Has("search") {
+		data.Filter.Set("search", strings.TrimSpace(query.Get("search")))
+	}
 	if !data.Filter.Has("since") && !data.Filter.Has("until") {
 		data.Filter.Del("zone")
 	}
@@ -86,28 +91,49 @@ func (c console) list(r *http.Request, data *eventList) error {
 		data.NextCursor = ""
 	}
 	data.Newer, data.Older = neighbours("events", r.URL.Query(), data.NextCursor)
-	if f.Search == "" || r.FormValue("cursor") != "" {
+	if r.FormValue("cursor") != "" {
 		return nil
 	}
-	return c.searchFurther(r, f, data)
-}
-
-// searchFurther looks for what else a search may mean: a job that is expected, or an event that is filtered out.
-func (c console) searchFurther(r *http.Request, f api.Filter, data *eventList) error {
-	inSource := api.Filter{Search: f.Search, Source: f.Source}
-	expected, err := c.ops.Expectations(r.Context(), api.ListRequest{Filter: inSource})
-	data.Expected = expected.Expectations
-	if err != nil || len(data.Events)+len(data.Expected) > 0 {
+	if err := c.findExpected(r.Context(), f, data); err != nil {
 		return err
 	}
+	if f.Search == "" || len(data.Events)+len(data.Expected) > 0 {
+		return nil
+	}
+	return c.explainNoResult(r, f, data)
+}
+
+// findExpected adds the jobs without an event that have the text or the labels which f looks for.
+func (c console) findExpected(ctx context.Context, f api.Filter, data *eventList) error {
+	wanted := api.Filter{Search: f.Search, Labels: f.Labels, Source: f.Source, Limit: expectedShown}
+	if wanted.Search == "" && len(f.LabelValues) == 1 {
+		wanted.Search = f.LabelValues[0]
+	}
+	if wanted.Search == "" && wanted.Labels == nil {
+		return nil
+	}
+	page, err := c.ops.Expectations(ctx, api.ListRequest{Filter: wanted})
+	data.Expected = page.Expectations
+	if page.NextCursor != "" {
+		labels := url.Values{}
+		for name, value := range wanted.Labels {
+			labels.Add("label", name+"="+value)
+		}
+		slices.Sort(labels["label"])
+		data.AllExpected = linkWith("expected", labels, "search", wanted.Search, "source", wanted.Source)
+	}
+	return err
+}
+
+// explainNoResult finds out whether the other filters hide what a search has found, and who could be asked for it.
+func (c console) explainNoResult(r *http.Request, f api.Filter, data *eventList) error {
 	unfiltered, err := c.ops.Events(r.Context(), api.ListRequest{Filter: api.Filter{Search: f.Search, Limit: 1}})
 	data.IsHidden = len(unfiltered.Events) > 0
 	if err != nil || data.IsHidden {
 		return err
 	}
 	data.Askable = c.local().askable(f.Source)
-	data.Expected, err = c.expectationsOf(r.Context(), f.Source, f.Search) // Its event may have a longer key.
-	return err
+	return nil
 }
 
 // onlyResult returns the address of the one job that a plain search has found, if it has found just one.
@@ -189,7 +215,7 @@ func neighbours(page string, query url.Values, nextCursor string) (newer, older 
 			return linkWith(page, query, "cursor", "", "trail", "")
 		}
 		last := len(trail) - 1
-		return linkWith(page, query, "cursor", trail[last], "trail", strings.Join(trail[max(last-maxTrail, 0):last], " "))
+		return linkWith(page, query, "cursor", trail[last], "trail", strings.Join(trail[:last], " "))
 	}
 	if cursor := query.Get("cursor"); cursor != "" {
 		newer = at(trail)

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"testing"
@@ -10,6 +11,8 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/testbed"
+	"github.com/hookonce/hookonce/provider/replicate"
+	"github.com/hookonce/hookonce/provider/sume"
 )
 
 func TestSearchHidesNothing(t *testing.T) {
@@ -37,11 +40,13 @@ func TestFiltersTakeWhatPeopleType(t *testing.T) {
 	east, err := time.LoadLocation("Pacific/Kiritimati")
 	s.must(err)
 	day := event.ReceivedAt.In(east).Format(time.DateOnly)
-	sameDay := "events?since=" + day + "&until=" + day
+	nextDay := event.ReceivedAt.In(east).AddDate(0, 0, 1).Format(time.DateOnly)
+	sameDay := "events?since=" + day + "&until=" + nextDay
+	s.open("events?zone=Pacific/Kiritimati&until=" + day).says("No events match") // As in the commands.
 	s.open(sameDay+"&zone=Pacific/Kiritimati").says("Pacific/Kiritimati", "job_1")
 	s.open(sameDay + "&zone=Pacific/Pago_Pago").says("No events match")
 
-	for _, query := range []string{"since=Yesterday&until=today", "until=Now", "label=17", "type=job.completed+", "label=order%3D17+"} {
+	for _, query := range []string{"since=Yesterday", "until=Now", "label=17", "type=job.completed+", "label=order%3D17+"} {
 		s.open("events?" + query).is(http.StatusOK).says("job_1")
 	}
 	mistaken := s.open("events?since=whenever&type=job.x").is(http.StatusBadRequest).says("Filter", "since: write how long ago")
@@ -98,4 +103,55 @@ func TestFilterIsHonouredOrRefused(t *testing.T) {
 	s.open("change?verb=skip&match=job_id%3Djob_2").until("skip 1 run?").says("whose body has job_id=job_2")
 	s.open("change?verb=skip&state=dead&state=waiting").is(http.StatusBadRequest).says("state takes one value")
 	s.open("expected?type=job.completed").is(http.StatusBadRequest).says("expectations cannot be selected by type")
+}
+
+func TestNewerGoesBackOnePageHoweverFarTheListHasGone(t *testing.T) {
+	t.Parallel()
+	const pages = 54
+	s := newSite(t)
+	_, err := s.ops.Import(t.Context(), api.ImportRequest{Source: "sume", Keys: jobs("job_", pages*50)})
+	s.must(err)
+	p := s.open("events")
+	for range pages - 1 {
+		p = p.follow("Older")
+	}
+	for page := 1; page < pages; page++ {
+		p = p.follow("Newer").says(fmt.Sprint("job_", page*50, " "))
+	}
+}
+
+func TestOneSearchFindsEventsAndExpectedJobsAlike(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	expect := func(id string, labels map[string]string) {
+		s.must(s.inbox.Expect(t.Context(), "sume", id, hookonce.Expectation{Labels: labels}))
+	}
+	expect("job_late", map[string]string{"order": "A-1"})
+	expect("A-1", nil)
+	s.deliver("sume?order=A-1", completed("job_here"))
+	for _, typed := range []string{"order A-1", "order=A-1", "order: A-1", " A-1 "} {
+		s.open("events?search="+url.QueryEscape(typed)).says("Expected, with no event yet", "job_late", "job_here")
+	}
+	s.open("event?key=job_late").follow("<span>order").says("job_late", "job_here")
+	s.open("events?label=A-1").says("job_late", "job_here")
+	s.open("events?search=+job_late+").says("job_late", "Expected within")
+
+	for _, id := range jobs("many_", 12) {
+		expect(id, map[string]string{"shop": "x"})
+	}
+	s.open("events?search=shop+x").says("These are the newest").lacks("many_0").follow("See all").says("many_11", "many_0")
+}
+
+func TestSearchFindsEveryStatusOfAJobByItsID(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	sources := []hookonce.Source{
+		{Name: "sume", Provider: sume.Provider{}, Secrets: []string{signingSecret}},
+		{Name: "replicate", Provider: replicate.Provider{}, Secrets: []string{"whsec_c2VjcmV0LW9mLXRoZS10ZXN0cw=="}},
+	}
+	s.must(s.inbox.Reconfigure(sources, nil))
+	_, err := s.ops.Import(t.Context(), api.ImportRequest{Source: "replicate", Keys: []string{"abc:processing", "abc:succeeded"}})
+	s.must(err)
+	s.complete("abc:failed") // This source has no statuses, so that is another job.
+	s.open("events?search=abc").until("abc:succeeded").says("abc:processing").lacks("abc:failed")
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/ops/story"
 )
 
 // providerTimeout is how long a provider has to answer for one job.
@@ -52,7 +53,8 @@ func (c console) job(r *http.Request) (*view, error) {
 		return &view{name: "job", Status: http.StatusNotFound, Title: id, Data: data}, nil
 	}
 	x := &found[0]
-	data := jobPage{ID: x.ID, Expected: x, Timeline: expectationEntries(x), Askable: c.local().askable(x.Source)}
+	data := jobPage{ID: x.ID, Expected: x, Askable: c.local().askable(x.Source)}
+	data.Timeline = withLinks(story.OfExpectation(x), api.EventName{}, nil)
 	return &view{name: "job", Title: x.ID, Data: data}, nil
 }
 

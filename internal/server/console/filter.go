@@ -43,30 +43,26 @@ func setFilter(f *api.Filter, name, value string, now time.Time) (err error) {
 	case name == "label" && !strings.Contains(value, "="):
 		f.LabelValues = append(f.LabelValues, value)
 	case name == "since":
-		f.Since, _, err = parsePeriod(value, now)
+		f.Since, err = parseTime(value, now)
 	case name == "until":
-		_, f.Until, err = parsePeriod(value, now)
+		f.Until, err = parseTime(value, now)
 	default:
 		err = wire.Set(f, name, value)
 	}
 	return err
 }
 
-// parsePeriod returns the start and the end of a day, or else a moment twice.
-func parsePeriod(text string, now time.Time) (start, end time.Time, err error) {
+// parseTime reads a time as the commands do, so a day stands for its start. It also knows a few words.
+func parseTime(text string, now time.Time) (time.Time, error) {
 	switch strings.ToLower(text) {
 	case "now":
-		return now, now, nil
+		return now, nil
 	case "today":
 		text = now.Format(time.DateOnly)
 	case "yesterday":
 		text = now.AddDate(0, 0, -1).Format(time.DateOnly)
 	}
-	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
-		return day, day.AddDate(0, 0, 1), nil
-	}
-	start, err = units.Time(text, now)
-	return start, start, err
+	return units.Time(text, now)
 }
 
 // A condition is one part of a filter, in words. At is set if they end in a time.

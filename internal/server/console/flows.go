@@ -29,7 +29,7 @@ type stepView struct {
 	Button pauseButton
 	// PausedWith names a wider pause that holds the step, whatever its own says.
 	PausedWith string
-	// Problem is its largest, if it has any.
+	// Problem is the one that keeps it down, or else its largest, if it has any.
 	Problem *api.Problem
 
 	Pace     api.Pace
@@ -67,12 +67,19 @@ func (c console) readWork(ctx context.Context, back string) (work, error) {
 				v.PausedWith = p.String()
 			}
 		}
-		if i := slices.IndexFunc(w.Problems, func(p api.Problem) bool { return p.Scope == step.Scope }); i >= 0 {
-			v.Problem = &w.Problems[i]
-		}
+		v.Problem = mainProblem(step, w.Problems)
 		w.StepViews = append(w.StepViews, v)
 	}
 	return w, nil
+}
+
+func mainProblem(step api.Step, problems []api.Problem) *api.Problem {
+	for i, p := range problems {
+		if p.Scope == step.Scope && (p.HoldsUp > 0 || !step.Down) {
+			return &problems[i]
+		}
+	}
+	return nil
 }
 
 // A flowView is a flow as a line of steps. One that no node has is only a name, with the steps at which it has runs.
@@ -101,6 +108,7 @@ func describeMatch(flow api.Flow, settings map[store.Queue][]string) []string {
 type flowsPage struct {
 	Flows      []flowView
 	Everything pauseButton
+	Notes      []string
 }
 
 func (c console) flows(_ http.ResponseWriter, r *http.Request) (*view, error) {
@@ -118,7 +126,7 @@ func (c console) flows(_ http.ResponseWriter, r *http.Request) (*view, error) {
 		return nil, err
 	}
 	settings := c.local().Settings
-	data := flowsPage{Everything: newPauseButton(api.Scope{}, w.Pauses, here)}
+	data := flowsPage{Everything: newPauseButton(api.Scope{}, w.Pauses, here), Notes: w.Notes}
 	for _, step := range w.StepViews { // Those of a flow stand together, in its order.
 		if len(data.Flows) == 0 || data.Flows[len(data.Flows)-1].Name != step.Flow {
 			flow, found := cluster.Flow(step.Flow)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"html/template"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -58,7 +59,25 @@ func rounded(ms float64) time.Duration {
 	return d.Round(unit)
 }
 
-func isText(content []byte) bool { return utf8.Valid(content) && !bytes.Contains(content, []byte{0}) }
+// isText reports whether content has none of the control characters that text lacks. It need not be UTF-8.
+func isText(content []byte) bool {
+	isBinary := func(b byte) bool { return b < ' ' && !strings.ContainsRune("\t\n\v\f\r\x1b", rune(b)) }
+	return !slices.ContainsFunc(content, isBinary)
+}
+
+// decode reads text as UTF-8, and each byte that is not valid there as Latin-1.
+func decode(text []byte) string {
+	var decoded strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError && size == 1 {
+			r = rune(text[0])
+		}
+		decoded.WriteRune(r)
+		text = text[size:]
+	}
+	return decoded.String()
+}
 
 // An excerpt is as much of a text as a page shows.
 type excerpt struct {
@@ -76,6 +95,6 @@ func pretty(text []byte) excerpt {
 			text = indented.Bytes()
 		}
 	}
-	shown := string(text[:min(len(text), maxShown)])
-	return excerpt{Text: strings.TrimSpace(strings.ToValidUTF8(shown, "\uFFFD")), IsCut: len(text) > maxShown}
+	shown := decode(text[:min(len(text), maxShown)])
+	return excerpt{Text: strings.TrimSpace(shown), IsCut: len(text) > maxShown}
 }

@@ -45,11 +45,12 @@ const (
 // An overview is the data of the front page.
 type overview struct {
 	work
-	MoreProblems int
-	Rejections   []api.Rejection
-	Overdue      string // Such as "3 jobs". It is empty if there is none.
-	Unseen       []api.Report
-	Resumes      []pauseButton
+	MoreProblems   int
+	Rejections     []api.Rejection
+	MoreRejections int
+	Overdue        string // Such as "3 jobs". It is empty if there is none.
+	Unseen         []api.Report
+	Resumes        []pauseButton
 	// Heard and Silent hold the last heartbeat of each node that is running, and of each that has missed one.
 	Heard, Silent []time.Time
 	Secrets       []api.SecretUse
@@ -82,6 +83,10 @@ func (c console) overview(_ http.ResponseWriter, r *http.Request) (*view, error)
 	if data.Rejections, err = c.pressingRejections(ctx); err != nil {
 		return nil, err
 	}
+	if len(data.Rejections) > rejectionsShown {
+		data.MoreRejections = len(data.Rejections) - rejectionsShown
+		data.Rejections = data.Rejections[:rejectionsShown]
+	}
 	cluster, err := c.ops.Cluster(ctx)
 	for _, node := range cluster.Nodes {
 		if node.Silent {
@@ -93,8 +98,8 @@ func (c console) overview(_ http.ResponseWriter, r *http.Request) (*view, error)
 	return &view{name: "overview", Title: "Overview", Data: data}, err
 }
 
-// pressingRejections returns the latest causes of the last day. Those of requests that were
-// plainly no webhooks, such as a scanner's or a health check's, never push out the others.
+// pressingRejections returns the causes of the last day, the latest first. Those of requests that
+// were plainly no webhooks, such as a scanner's or a health check's, come after all the others.
 func (c console) pressingRejections(ctx context.Context) ([]api.Rejection, error) {
 	all, err := c.ops.Rejections(ctx)
 	var webhooks, strays []api.Rejection
@@ -107,8 +112,7 @@ func (c console) pressingRejections(ctx context.Context) ([]api.Rejection, error
 			webhooks = append(webhooks, r)
 		}
 	}
-	pressing := slices.Concat(webhooks, strays)
-	return pressing[:min(len(pressing), rejectionsShown)], err
+	return slices.Concat(webhooks, strays), err
 }
 
 func describeOverdue(jobs int) string {

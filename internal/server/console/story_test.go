@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/action/save"
@@ -42,7 +43,7 @@ func TestTimelineHasEveryChangeInItsOrder(t *testing.T) {
 	s.deliver("sume", canceled)
 
 	s.open("event?key=job_1").says("conflict", "Timeline", "Delivered", "place is done", "first-place", "tell failed",
-		"Retried deliver at tell", "tell failed", "Replayed deliver", "place is done", "second-place", "tell failed",
+		"deliver died at tell", "Retried deliver at tell", "tell failed", "deliver died at tell", "Replayed deliver", "place is done", "second-place", "tell failed",
 		"Skipped deliver at tell", "1 duplicate acknowledged, and started nothing by ", "Conflict").
 		follow("Its&nbsp;body").says(canceled)
 }
@@ -114,4 +115,60 @@ func TestWhatIsCutLeadsToTheWhole(t *testing.T) {
 	if got := saved.Header().Get("Content-Disposition"); got != "attachment; filename=body.bin" || saved.Body.String() != string(binary.Body) {
 		t.Errorf("got %q, with %q", saved.Body, got)
 	}
+}
+
+func TestLatin1BodyIsText(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	e := store.Event{Source: "sume", Key: "form", Origin: store.Webhook, Body: []byte("name=Ren\xe9e")}
+	_, err := intake.Accept(t.Context(), store.Unwrap(s.store), intake.NewEvent{Event: e})
+	s.must(err)
+	whole := s.open("event?key=form").says("name=Renée").follow("As received")
+	if got := whole.Header().Get("Content-Type"); got != "text/plain; charset=iso-8859-1" || whole.Body.String() != string(e.Body) {
+		t.Errorf("got %q, as %q", whole.Body, got)
+	}
+}
+
+func TestErasedEventSaysSoAndKeepsItsProgress(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, flow("deliver", step("files", succeed), step("tell", refuse), step("log", succeed)))
+	s.complete("job_1")
+	s.await(1, store.Dead)
+	_, err := s.ops.Erase(t.Context(), api.EraseRequest{Filter: api.Filter{Keys: []string{"job_1"}}, Yes: true})
+	s.must(err)
+	s.open("event?key=job_1").
+		says("erased", "files: done", "tell: skipped", "log: not reached", "Timeline", "Erased", "Body", "Erased at", "UTC").
+		lacks("Retention", "there is no order")
+}
+
+func TestStoryDatesAStepAtItsEndAndRemembersAHold(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	serial := flow("deliver", step("tell", func(string) (any, error) {
+		<-release
+		return nil, nil
+	}))
+	serial.Serial = []string{"body:event"}
+	s := newSite(t, serial)
+	s.complete("job_1", "job_2")
+	s.await(1, store.Running)
+	s.complete("job_1") // This duplicate comes while the step runs.
+	time.Sleep(200 * time.Millisecond)
+	close(release)
+	s.await(2, store.Done)
+
+	s.open("event?key=job_1").says("Delivered", "1 duplicate", "tell is done").lacks("was held")
+	s.open("event?key=job_2").says("Delivered", "deliver was held", "behind an earlier run of its group", "tell is done")
+	story, err := s.ops.Story(t.Context(), api.StoryRequest{Key: "job_2"})
+	if s.must(err); len(story.Timeline) != 3 || story.Timeline[1].Title != "deliver was held" {
+		t.Errorf("the API's timeline is %+v", story.Timeline)
+	}
+}
+
+func TestOverdueAlertLeadsToItsJob(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.must(s.inbox.Expect(t.Context(), "sume", "job_1", hookonce.Expectation{Within: time.Millisecond}))
+	s.open("events?type=job.overdue").until("job.overdue@").follow("job.overdue@").
+		says("This alert is about the job job_1 of sume").follow(">job_1<").says("Expected", "Overdue")
 }

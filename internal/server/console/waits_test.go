@@ -36,7 +36,7 @@ func TestPagesSayWhatARunWaitsFor(t *testing.T) {
 	s.open("event?key=job_2").
 		says("delayed, and due in 1h59m", "upscale passed over", "snoozed, and due in 2h59m", held).
 		says("deliver/upscale was passed over").says("poll/ask snoozed").lacks("ask is done", "upscale was done")
-	s.open("./").says("Groups that a dead run holds", "serial / job.completed", "1 held behind job_1", "2 delayed", "1 held")
+	s.open("./").says("Groups that a dead run holds", "serial / job.completed", "1 held behind job_1", "2 (all delayed)", "1 (all held)")
 }
 
 func TestOverviewShowsNotes(t *testing.T) {

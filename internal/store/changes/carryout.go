@@ -137,7 +137,7 @@ func lockPage(t *store.Txn, change string) ([]target, error) {
 // A run that was unfinished may have been tried since, but must not have ended.
 func (x target) isAsCounted(verb Verb) bool {
 	switch {
-	case verb == Retry && x.now.WaitsFor == routing.ForTurn:
+	case verb == Retry && (x.now.WaitsFor == routing.ForTurn || x.now.WaitsFor == routing.ForRename):
 		return false
 	case x.now.State == x.counted.State && x.now.Token == x.counted.Token:
 		return true

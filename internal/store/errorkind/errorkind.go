@@ -25,18 +25,22 @@ var (
 		`^(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)$`,
 	}, "|"))
 
-	// A short number after one of codeWords is a status, which is just what tells errors apart.
-	codeWords = []string{"answered", "status", "code", "http", "exit"}
-	code      = regexp.MustCompile(`^\d{1,3}$`)
+	// A code is just what tells errors apart, though it looks like an id or a path.
+	// These are codes wherever they stand: E1001, ERR_42, ORA-00942 and auth/user-not-found.
+	errorCode = regexp.MustCompile(`^(E|ERR|ORA)[-_]?\d{2,5}$|^[a-z]+/[a-z]+([-_][a-z]+)+$`)
+	// These are codes only after a word that announces one: 404, 23505, PGRST116 and storage/unauthorized.
+	possibleCode = regexp.MustCompile(`^([A-Z]{1,5}[-_]?)?\d{1,5}$|^\d\d[A-Z]\d\d$|^[a-z]+/[a-z]+$`)
+	beforeCode   = regexp.MustCompile(`(?i)^(answered|status|http|exit|error|errno|sqlstate|type)$|code$`)
 )
 
 // Of returns what stays of an error when its ids, ports and times are left out.
 func Of(errorText string) string {
 	var kept []string
 	previous := ""
-	for _, word := range errorWord.FindAllString(errorText, -1) {
-		isCode := code.MatchString(word) && slices.Contains(codeWords, strings.ToLower(previous))
-		if isCode || !variableWord.MatchString(word) {
+	for _, bounds := range errorWord.FindAllStringIndex(errorText, -1) {
+		word := errorText[bounds[0]:bounds[1]]
+		isPath := strings.HasSuffix(errorText[:bounds[0]], "/")
+		if !variableWord.MatchString(word) || !isPath && isCode(word, previous) {
 			kept = append(kept, word)
 		}
 		previous = word
@@ -45,4 +49,8 @@ func Of(errorText string) string {
 		kept = slices.Delete(kept, endWords, len(kept)-endWords)
 	}
 	return strings.Join(kept, " ")
+}
+
+func isCode(word, previous string) bool {
+	return errorCode.MatchString(word) || possibleCode.MatchString(word) && beforeCode.MatchString(previous)
 }

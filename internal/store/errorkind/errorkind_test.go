@@ -42,6 +42,8 @@ func TestIDsPortsAndTimesDoNotSplitAKindOfError(t *testing.T) {
 		func() string { return "exit status 2: open /tmp/" + text(lower, 9) + ": denied" },
 		func() string { return `{"code":"not_found"}` },
 		func() string { return `{"code":"rate_limited"}` },
+		func() string { return fmt.Sprintf("there is no order A-%d", random.IntN(10_000)) },
+		func() string { return "open /var/" + text(lower, 4) + "-" + text(lower, 4) + ": no room" },
 		func() string {
 			return safetext.Clip(fmt.Sprint("job ", random.IntN(2000), strings.Repeat(" at some frame", 300)), 2000)
 		},
@@ -58,5 +60,21 @@ func TestIDsPortsAndTimesDoNotSplitAKindOfError(t *testing.T) {
 			t.Errorf("%s is of the same kind as another error", first)
 		}
 		seen[Of(first)] = true
+	}
+}
+
+func TestCodesTellErrorsApart(t *testing.T) {
+	for _, pair := range [][2]string{
+		{`{"error":"auth/user-not-found"}`, `{"error":"storage/quota-exceeded"}`},
+		{`{"error":"auth/forbidden"}`, `{"error":"storage/unauthorized"}`},
+		{"refused (auth/user-not-found)", "refused (auth/wrong-password)"},
+		{"answered 400 Bad Request: E1001", "answered 400 Bad Request: E2002"},
+		{`{"errorCode":10001}`, `{"errorCode":20002}`},
+		{`{"code":"PGRST116"}`, `{"code":"PGRST301"}`},
+		{"failed (SQLSTATE 42P01)", "failed (SQLSTATE 23505)"},
+	} {
+		if Of(pair[0]) == Of(pair[1]) {
+			t.Errorf("%s and %s are of one kind", pair[0], pair[1])
+		}
 	}
 }

@@ -68,9 +68,25 @@ type Filter struct {
 	Limit int
 }
 
-// List returns the expectations that s selects, newest first.
-func List(v store.View, s Filter) ([]Expectation, error) {
+// List returns the expectations that any of the filters selects, newest first. They must have the same limit.
+func List(v store.View, filters ...Filter) ([]Expectation, error) {
 	all := []Expectation{}
+	for _, f := range filters {
+		found, err := f.list(v)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, func(a, b Expectation) int {
+		return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.ID, a.ID), cmp.Compare(b.Source, a.Source))
+	})
+	all = slices.CompactFunc(all, func(a, b Expectation) bool { return a.Job == b.Job })
+	return all[:min(len(all), filters[0].Limit)], nil
+}
+
+// list returns up to s.Limit expectations in each state.
+func (s Filter) list(v store.View) (all []Expectation, err error) {
 	for _, state := range []State{Open, Overdue} { // The index is in order only within a state.
 		if s.State != "" && s.State != state {
 			continue
@@ -84,10 +100,7 @@ func List(v store.View, s Filter) ([]Expectation, error) {
 			all = append(all, x.Expectation)
 		}
 	}
-	slices.SortFunc(all, func(a, b Expectation) int {
-		return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.ID, a.ID), cmp.Compare(b.Source, a.Source))
-	})
-	return all[:min(len(all), s.Limit)], nil
+	return all, nil
 }
 
 func (s Filter) query(state State) (query string, args []any) {

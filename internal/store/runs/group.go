@@ -167,5 +167,5 @@ func giveTurns(t *store.Txn, runs []heldRun) {
 		rows[i] = row
 		t.WakeIfDue(store.Queue{Flow: run.Flow, Step: run.step}, row.DueAt)
 	}
-	releaseRuns.Send(t, rows, nil)
+	releaseHeldRuns.Send(t, rows, nil)
 }

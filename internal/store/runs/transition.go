@@ -69,7 +69,7 @@ type startRow struct {
 	Nonce string `db:"nonce"`
 }
 
-// hold makes the run wait until [releaseRuns] gives it its turn.
+// hold makes the run wait until [releaseHeldRuns] gives it its turn.
 func (r *startRow) hold() {
 	r.DueAt = time.Time{}
 	r.WaitsFor = routing.ForTurn
@@ -80,7 +80,7 @@ var (
 	startFirstRuns = store.InsertNewInto[startRow]("runs")
 	startRuns      = store.InsertInto[startRow]("runs")
 	restartRuns    = updateRuns[startRow](`state = 'waiting', `+arrive+`, token = token + 1, nonce = :nonce,
-		outputs = '{}', passed_over = '', reached = '', grp = :grp, turn = :turn`, isRun)
+		outputs = '{}', passed_over = '', reached = '', grp = :grp, turn = :turn, turn_at = NULL`, isRun)
 )
 
 type leaseRow struct {
@@ -217,8 +217,13 @@ type releaseRow struct {
 	At       time.Time    `db:"tried_at"`
 }
 
-var releaseRuns = updateRuns[releaseRow](
-	`due_at = :due_at, since = :since, waits_for = :waits_for, tried_at = :tried_at`, isRun)
+const release = `due_at = :due_at, since = :since, waits_for = :waits_for, tried_at = :tried_at`
+
+var (
+	releaseRuns = updateRuns[releaseRow](release, isRun)
+	// releaseHeldRuns is for runs that get their turn in a group.
+	releaseHeldRuns = updateRuns[releaseRow](release+`, turn_at = :tried_at`, isRun)
+)
 
 // A contextRow makes those runs of an event due that are waiting for its expectation.
 type contextRow struct {

@@ -3,8 +3,9 @@ package views
 import (
 	"time"
 
+	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/store/runs"
+	"github.com/hookonce/hookonce/internal/store/errorkind"
 )
 
 const (
@@ -28,6 +29,8 @@ type Problem struct {
 	// Since and LastAt are when the first and the last of its attempts began.
 	Since  time.Time
 	LastAt time.Time
+	// RetriedAt is like LastAt, for the runs that are not dead.
+	RetriedAt time.Time
 	// Keys names a few of the newest events.
 	Keys []string
 
@@ -37,10 +40,13 @@ type Problem struct {
 // Problems returns up to limit problems, those with the most runs first.
 func Problems(v store.View, limit int) ([]Problem, error) {
 	problems, err := store.Select(v, `SELECT problem, count(*), count(CASE WHEN state = 'dead' THEN 1 END),
-			min(tried_at), max(tried_at), min(event_id), max(event_id)
+			min(tried_at), max(tried_at), max(CASE WHEN state <> 'dead' THEN tried_at END), min(event_id), max(event_id)
 		FROM runs WHERE `+hasProblem+` GROUP BY problem ORDER BY 2 DESC, 1 LIMIT ?`, []any{limit},
 		func(p *Problem) []any {
-			return []any{&p.ID, &p.Runs, &p.Dead, store.Time(&p.Since), store.Time(&p.LastAt), &p.oldest, &p.newest}
+			return []any{
+				&p.ID, &p.Runs, &p.Dead, store.Time(&p.Since), store.Time(&p.LastAt), store.Time(&p.RetriedAt),
+				&p.oldest, &p.newest,
+			}
 		})
 	if err != nil {
 		return nil, err
@@ -65,7 +71,7 @@ var (
 		WHERE problem = :problem AND ` + hasProblem + ` AND event_id BETWEEN :sample_from AND :newest
 		ORDER BY event_id DESC LIMIT :keys`)
 	// The attempts of a run's present stay at its step begin with its last attempt number 1.
-	findFirstFailures = store.NewLookup[problemLookup](`SELECT a.flow, a.step, a.error, a.started_at
+	findFirstFailures = store.NewLookup[problemLookup](`SELECT a.error, a.started_at
 		FROM runs r JOIN attempts a ON a.event_id = r.event_id AND a.flow = r.flow
 		WHERE r.event_id = :oldest AND r.problem = :problem AND a.token >= (SELECT max(first.token)
 			FROM attempts first WHERE first.event_id = r.event_id AND first.flow = r.flow AND first.number = 1)
@@ -88,14 +94,31 @@ func describeProblems(v store.View, problems []Problem) error {
 		return err
 	})
 	findFirstFailures.Send(v, rows, func(i int, row store.Row) error {
-		var q store.Queue
 		var errorText string
 		var at time.Time
-		err := row.Scan(&q.Flow, &q.Step, &errorText, store.Time(&at))
-		if p := &problems[i]; at.Before(p.Since) && runs.ProblemID(q, errorText) == p.ID {
+		err := row.Scan(&errorText, store.Time(&at))
+		// The id is not worked out again, because a stored one may come from an earlier rule.
+		if p := &problems[i]; at.Before(p.Since) && errorkind.Of(errorText) == errorkind.Of(p.Error) {
 			p.Since = at
 		}
 		return err
 	})
 	return v.Flush()
+}
+
+// NewestOfProblem returns the event and the flow of a problem's newest run. The flow is empty if it has none.
+func NewestOfProblem(v store.View, id string) (event store.Name, flow string, err error) {
+	_, err = store.Get(v, `SELECT e.source, e.key, r.flow
+		FROM (SELECT event_id, flow FROM runs WHERE problem = ? AND `+hasProblem+` ORDER BY event_id DESC LIMIT 1) AS r
+		JOIN events e ON e.id = r.event_id`,
+		[]any{safetext.Storable(id)}, store.SourceInto(&event.Source), &event.Key, &flow)
+	return event, flow, err
+}
+
+// ErrorAsOf returns the last error that a run had at a time, or "".
+func ErrorAsOf(v store.View, event int64, flow string, at time.Time) (errorText string, err error) {
+	_, err = store.Get(v, `SELECT error FROM attempts
+		WHERE event_id = ? AND flow = ? AND started_at <= ? AND error <> '' AND outcome <> 'cut_off'
+		ORDER BY token DESC LIMIT 1`, []any{event, flow, at.UnixMicro()}, &errorText)
+	return errorText, err
 }

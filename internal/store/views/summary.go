@@ -43,6 +43,8 @@ type RunSummary struct {
 	Group string
 	// Behind is the run that a held run waits for: the first of its group.
 	Behind *GroupHead
+	// HeldUntil is when the run got its turn, if it had to wait for that.
+	HeldUntil time.Time
 	// PassedOver names the steps that were not done, because their condition was false.
 	PassedOver []string
 	// Error is that of the last attempt, if the run is still at that step.
@@ -111,14 +113,14 @@ func (s summaries) readEvents() error {
 
 func (s summaries) readRuns() error {
 	query := `SELECT event_id, flow, step, state, token, since, tried_at, due_at, waits_for, grp, passed_over,
-			problem, ` + runs.LastErrorSQL + `
+			turn_at, problem, ` + runs.LastErrorSQL + `
 		FROM runs r WHERE event_id ` + s.in + ` ORDER BY event_id, flow`
 	return s.Query(query, s.args, func(row store.Row) error {
 		var id int64
 		var r RunSummary
 		var triedAt time.Time
 		err := row.Scan(&id, &r.Flow, &r.Step, &r.State, &r.Token, store.Time(&r.Since), store.Time(&triedAt), store.Time(&r.DueAt),
-			&r.WaitsFor, &r.Group, store.Words(&r.PassedOver), &r.Problem, &r.Error)
+			&r.WaitsFor, &r.Group, store.Words(&r.PassedOver), store.Time(&r.HeldUntil), &r.Problem, &r.Error)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/hookonce/hookonce/internal/safetext"
+	"github.com/hookonce/hookonce/internal/store"
 )
 
 const (
@@ -16,11 +17,26 @@ const (
 // Problems lists what a node cannot do at present, and why. The node's heartbeat
 // carries the list to the store, for "hookonce status". It is safe for concurrent use.
 type Problems struct {
-	// OnChange is called when a problem begins or ends. It must not block.
-	OnChange func()
-
 	mu        sync.Mutex
+	onChange  func()
 	bySubject map[string]string
+}
+
+// ProcessProblems returns the list for what a server finds wrong outside its worker, such as a
+// mistake in its configuration. A node on s reports those problems with its own.
+func ProcessProblems(s *store.Store) *Problems { return store.Local[Problems](s) }
+
+// OnChange sets the function that is called when a problem begins or ends. It must not block.
+func (p *Problems) OnChange(changed func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.onChange = changed
+}
+
+func (p *Problems) changed() {
+	if p.onChange != nil {
+		p.onChange()
+	}
 }
 
 // Set records the problem of a subject, such as a step, and reports whether it had none before.
@@ -33,7 +49,7 @@ func (p *Problems) Set(subject, text string) (isNew bool) {
 	_, known := p.bySubject[subject]
 	p.bySubject[subject] = safetext.Clip(safetext.Storable(text), maxProblemSize)
 	if !known {
-		p.OnChange()
+		p.changed()
 	}
 	return !known
 }
@@ -44,7 +60,7 @@ func (p *Problems) Clear(subject string) {
 	defer p.mu.Unlock()
 	if _, known := p.bySubject[subject]; known {
 		delete(p.bySubject, subject)
-		p.OnChange()
+		p.changed()
 	}
 }
 

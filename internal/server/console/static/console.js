@@ -49,37 +49,53 @@ function inUse(part) {
     all("video, audio", part).some((media) => !media.paused);
 }
 
-// swap gives parts their new content, and returns a function that puts the old back.
-function swap(changes) {
-  const old = changes.map(([part]) => [...part.childNodes]);
-  for (const [part, fresh] of changes) part.replaceChildren(...fresh.cloneNode(true).childNodes);
-  return () => changes.forEach(([part], i) => part.replaceChildren(...old[i]));
+// swap gives a part its new content, and returns a function that puts the old back.
+// A video or a sound that is paused keeps its place.
+function swap(part, fresh) {
+  const old = [...part.childNodes];
+  const positions = new Map(all("video, audio", part).map((media) => [media.src, media.currentTime]));
+  part.replaceChildren(...fresh.cloneNode(true).childNodes);
+  for (const media of all("video, audio", part)) {
+    if (positions.get(media.src)) media.currentTime = positions.get(media.src);
+  }
+  return () => part.replaceChildren(...old);
 }
 
-// show brings the live parts up to date, and reports false if any had to wait. They all wait if
-// another row would come under the pointer, or the control that has the focus would go.
-function show(page, force) {
-  const changed = all("[data-live]")
-    .map((part) => [part, page.getElementById(part.id)])
-    .filter(([part, fresh]) => fresh && fresh.innerHTML !== shown.get(part.id));
-  const changes = changed.filter(([part]) => force || !inUse(part));
+// update brings one part up to date, and reports false if it has to wait. It waits if another
+// row would come under the pointer, or the control that has the focus would go.
+function update(part, fresh, force) {
+  if (!force && inUse(part)) return false;
   const row = rowAtPointer();
+  const hasMoved = () => row && rowAtPointer() !== row;
   const focused = document.activeElement;
   const wanted = identity(focused);
+  const { height } = part.getBoundingClientRect();
+  const { minHeight } = part.style;
 
-  const undo = swap(changes);
+  const undo = swap(part, fresh);
+  if (hasMoved()) part.style.minHeight = `${height}px`; // A part that shrinks can keep its room, and need not wait.
   const heir = focused.isConnected ? focused : all("a, button, input", main).find((c) => identity(c) === wanted);
-  if (!force && ((row && rowAtPointer() !== row) || (!heir && rowOf(focused)))) {
+  if (!force && (hasMoved() || (!heir && rowOf(focused)))) {
     undo();
+    part.style.minHeight = minHeight;
     focused.focus({ preventScroll: true });
     return false;
   }
   heir?.focus({ preventScroll: true });
-  for (const [part, fresh] of changes) {
-    shown.set(part.id, fresh.innerHTML);
-    if (!fresh.matches("[data-live]")) delete part.dataset.live;
+  shown.set(part.id, fresh.innerHTML);
+  if (!fresh.matches("[data-live]")) delete part.dataset.live;
+  return true;
+}
+
+// show updates each live part that has changed, and marks those that have to wait.
+function show(page, force) {
+  const parts = all("[data-live]");
+  if (!rowAtPointer()) parts.forEach((part) => (part.style.minHeight = ""));
+  for (const part of parts) {
+    const fresh = page.getElementById(part.id);
+    const isCurrent = !fresh || fresh.innerHTML === shown.get(part.id) || update(part, fresh, force);
+    part.classList.toggle("behind", !isCurrent);
   }
-  return changes.length === changed.length;
 }
 
 async function refresh(force) {
@@ -96,7 +112,8 @@ async function refresh(force) {
     return reply.redirected || !location.hash ? location.replace(reply.url) : location.reload();
   }
   localize(page);
-  say(show(page, force) ? "" : "Updates wait while you use this part of the page.");
+  say("");
+  show(page, force);
 }
 
 async function keepFresh(wait) {
