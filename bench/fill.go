@@ -102,7 +102,8 @@ func insertPruned(tx *sql.Tx, count int) error {
 	if count == 0 {
 		return nil
 	}
-	_, err := tx.Exec(fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
+	_, err := tx.Exec(fmt.Sprintf(`WITH RECURSIVE numbers (n) AS
+		(SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
 		INSERT INTO events (source, key, type, origin, labels, deliveries, received_at, last_delivery_at)
 		SELECT 'sume', 'job_from_a_year_ago_' || n, 'job.completed', 'webhook', '{}',
 			CASE WHEN n %% 10 = 0 THEN 2 ELSE 1 END, %d + n, %[2]d + n

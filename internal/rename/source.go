@@ -94,8 +94,10 @@ func (h *History) identify(s Source, missing []*knownSource) (*knownSource, *Ref
 
 func (known *knownSource) update(s Source) *Refusal {
 	if known.Key != "" && s.Key != known.Key && s.KeyWas != known.Key {
-		return refuse(s, "key", "its key has changed from %[1]q to %[2]q, so the jobs that it has had could be worked again. "+
-			"If both give the same keys, add key_was: %[1]q. If the keys are new, give the source a new name and add was: %[3]s",
+		return refuse(s, "key", "its key has changed from %[1]q to %[2]q, "+
+			"so the jobs that it has had could be worked again. "+
+			"If both give the same keys, add key_was: %[1]q. "+
+			"If the keys are new, give the source a new name and add was: %[3]s",
 			known.Key, s.Key, None)
 	}
 	if !slices.Contains(known.Names, s.Name) {

@@ -124,7 +124,8 @@ func (f *knownFlow) removedAround(present []*knownStep, i int) []*knownStep {
 	if from > to { // The neighbours have changed places, so any step may have stood here.
 		from, to = 0, len(f.Steps)
 	}
-	return slices.DeleteFunc(slices.Clone(f.Steps[from:to]), func(s *knownStep) bool { return slices.Contains(present, s) })
+	isPresent := func(s *knownStep) bool { return slices.Contains(present, s) }
+	return slices.DeleteFunc(slices.Clone(f.Steps[from:to]), isPresent)
 }
 
 // arrange puts the steps in the order of present, each removed one before the next that has stayed.

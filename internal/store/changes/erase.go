@@ -16,7 +16,8 @@ func Erase(t *store.Txn, eventIDs []int64) error {
 	if _, err := t.Exec(`UPDATE run_history SET outputs = '{}' WHERE event_id `+in, args...); err != nil {
 		return err
 	}
-	_, err := t.Exec(`UPDATE change_runs SET grp = '' WHERE change_id IN (SELECT id FROM changes) AND event_id `+in, args...)
+	_, err := t.Exec(`UPDATE change_runs SET grp = ''
+		WHERE change_id IN (SELECT id FROM changes) AND event_id `+in, args...)
 	return err
 }
 

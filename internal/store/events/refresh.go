@@ -53,7 +53,8 @@ func lockEvent(tx store.Tx, source, key string) (e lockedEvent, err error) {
 	var erasedAt time.Time
 	found, err := store.Get(tx, `SELECT id, key, type, origin, labels, received_at, erased_at
 		FROM events WHERE id = ? FOR UPDATE`,
-		[]any{ids[key]}, &e.id, &e.Key, &e.Type, &e.Origin, store.JSON(&e.Labels), store.Time(&e.storedAt), store.Time(&erasedAt))
+		[]any{ids[key]}, &e.id, &e.Key, &e.Type, &e.Origin, store.JSON(&e.Labels),
+		store.Time(&e.storedAt), store.Time(&erasedAt))
 	if err != nil {
 		return e, err
 	}

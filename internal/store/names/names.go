@@ -25,7 +25,9 @@ type ownSources struct {
 
 // Declare compares the names in an inbox's configuration with those that the store knows. Unless
 // it refuses some, it records them, and returns the updated history.
-func Declare(ctx context.Context, s *store.Store, inboxID string, c rename.Config) (*rename.History, []rename.Refusal, error) {
+func Declare(
+	ctx context.Context, s *store.Store, inboxID string, c rename.Config,
+) (*rename.History, []rename.Refusal, error) {
 	own := store.Local[ownSources](s)
 	own.mu.Lock()
 	defer own.mu.Unlock()

@@ -43,7 +43,8 @@ var (
 	})
 	findLastTurns = store.NewLookup[GroupID](
 		`SELECT turn FROM turns WHERE flow = :flow AND grp = :grp ORDER BY turn DESC LIMIT 1`)
-	findFirstRuns = store.NewLookup[GroupID](`SELECT r.event_id, r.step, r.tried_at, r.since, r.waits_for FROM ` + FirstRunOfGroupSQL)
+	findFirstRuns = store.NewLookup[GroupID](
+		`SELECT r.event_id, r.step, r.tried_at, r.since, r.waits_for FROM ` + FirstRunOfGroupSQL)
 )
 
 // groupsOf returns the groups of turns, each once.

@@ -43,7 +43,7 @@ func limitPulls(t *store.Txn, calls []*leaseCall) error {
 	for _, call := range calls {
 		if call.Pull != nil {
 			pulls = append(pulls, call)
-			locks = append(locks, "pulls of "+call.Queue.String())
+			locks = append(locks, "pulls of "+call.String())
 		}
 	}
 	if len(pulls) == 0 {

@@ -28,7 +28,8 @@ func (t *PulledTask) fields() []any {
 
 // PulledTasks returns every task that a worker holds. None of them is loaded.
 func PulledTasks(v store.View) ([]PulledTask, error) {
-	query := `SELECT ` + pulledColumns + ` FROM runs r WHERE ` + v.StateIn("r.state", store.Running) + ` AND r.worker <> ''`
+	query := `SELECT ` + pulledColumns + ` FROM runs r
+		WHERE ` + v.StateIn("r.state", store.Running) + ` AND r.worker <> ''`
 	return store.Select(v, query, nil, func(t *PulledTask) []any {
 		t.ReadAt = v.Now()
 		return t.fields()

@@ -35,7 +35,9 @@ func updateRuns[R any](set, where string) store.Statement[R] {
 
 // updateLeasedRuns is for the transitions that only the holder of a lease may make.
 func updateLeasedRuns[R any](set string) store.Statement[R] {
-	return store.NewStatement[R](store.Bulk{Kind: store.Update, Table: "runs", Set: set, Where: isRun, Guard: hasThisLease})
+	return store.NewStatement[R](store.Bulk{
+		Kind: store.Update, Table: "runs", Set: set, Where: isRun, Guard: hasThisLease,
+	})
 }
 
 // An arrival is the columns of a run that comes to a step.
