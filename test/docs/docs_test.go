@@ -110,7 +110,7 @@ var (
 )
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	for page, text := range files(t, "*.md", "docs/*.md") {
+	for page, text := range files(t, "*.md", "*/*.md", "*/*/README.md") {
 		for _, l := range link.FindAllStringSubmatch(text, -1) {
 			target, anchor := page, l[2]
 			if l[1] != "" {

@@ -16,11 +16,11 @@ const gpuToken = "the-token-of-the-gpu-worker"
 // recipe returns the blocks of code under a heading of the manual, for a server at url.
 func recipe(t *testing.T, heading, url string) (blocks []string) {
 	t.Helper()
-	_, text, found := strings.Cut(rig.RepoFile(t, "docs/files.md"), "### "+heading+"\n")
+	_, text, found := strings.Cut(rig.RepoFile(t, "docs/recipes.md"), "\n## "+heading+"\n")
 	if !found {
 		t.Fatalf("the manual has no recipe %q", heading)
 	}
-	text, _, _ = strings.Cut(text, "\n### ")
+	text, _, _ = strings.Cut(text, "\n## ")
 	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(text, -1) {
 		blocks = append(blocks, strings.ReplaceAll(block[1], "https://hooks.example.com", url))
 	}
@@ -66,7 +66,7 @@ func mailedTypes(t *testing.T, mail *testbed.SMTPServer) string {
 
 func TestRecipeEmailsAVideoAndItsThumbnail(t *testing.T) {
 	t.Parallel()
-	site, mail, _ := followRecipe(t, "Make a thumbnail, and email both links")
+	site, mail, _ := followRecipe(t, "Make a thumbnail")
 	if got := mailedTypes(t, mail); got != "video/webm image/jpeg" {
 		t.Errorf("the links open: %s", got)
 	}
