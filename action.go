@@ -48,9 +48,20 @@ type Attempt struct {
 	// Files holds the files that steps have saved for the event. Their links, and those in
 	// Outputs, are fresh. A step's attempts get the same ones until half of their time has passed.
 	Files []File
+	// Expectation is that of the event's job. It is zero if the job has none.
+	Expectation ExpectedJob
 	// Provider is that of the event's source. It is nil for an alert, and if this
 	// inbox lacks the source.
 	Provider Provider
+}
+
+// An ExpectedJob names the expectation that an event's job was submitted for.
+type ExpectedJob struct {
+	ID string `json:"id"`
+	// Try is the job's own, from 1. The expectation may have gone on to a later one.
+	Try int `json:"try"`
+	// IdempotencyKey is the one that the job's try has, which is what Again of [Inbox.Operations] takes.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
 }
 
 // Permanent marks err as one that trying again cannot mend: the run is dead at
@@ -137,6 +148,7 @@ func (in *Inbox) attemptOf(t runs.Task) *Attempt {
 		Number:         t.Attempts,
 		IdempotencyKey: t.IdempotencyKey(),
 		Outputs:        maps.Clone(t.Outputs),
+		Expectation:    ExpectedJob(t.Expectation),
 		Provider:       in.providerOf(t.Event.Source),
 	}
 }

@@ -40,7 +40,7 @@ func (s Source) isApp() bool {
 func (s Source) compileApp(check checker) *source {
 	check.add("name", setting.CheckName(s.Name))
 	verifies := len(s.Secrets) > 0 || s.Tolerance != 0 || s.ChallengeToken != ""
-	identifies := s.Key != nil || s.Type != nil || s.Each != "" || s.Final != nil
+	identifies := s.Key != nil || s.Type != nil || s.Each != "" || s.Final != nil || s.Failed != nil
 	if verifies || identifies || s.Reconcile != nil {
 		check.addf("provider", "its events are published, so it takes no setting but a body limit")
 	}

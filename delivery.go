@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // Events returns the events that an inbox would make of d, without checking its signature
@@ -74,6 +75,7 @@ func (r *deliveryReader) read(d Delivery) (events []store.Event, reply []byte, r
 	if r.secretParameter != "" {
 		query, d.Body = hideParameter(r.secretParameter, query, d.Body)
 	}
+	_, query = cutParameter(query, expectations.WebhookParameter)
 	labels, err := parseLabels(query)
 	if err != nil {
 		return nil, nil, &refusal{status: http.StatusRequestURITooLong, cause: err}

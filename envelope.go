@@ -23,27 +23,29 @@ type Envelope struct {
 	// Steps holds the output of each earlier step, by name.
 	Steps map[string]json.RawMessage `json:"steps"`
 	Files []File                     `json:"files,omitempty"`
+	// Expectation is that of the job, if it has one.
+	Expectation ExpectedJob `json:"expectation,omitzero"`
 }
 
 // Envelope returns the event and the outputs of earlier steps as one line of
 // JSON, with the fields source, key, type, labels, received_at, body and steps,
-// headers if the provider keeps any, and files if steps have saved any.
-// A body that is not clean JSON stands in
-// body_base64 instead; if it is a form, body holds its fields as well.
+// headers if the provider keeps any, files if steps have saved any, and expectation if the job has one.
+// A body that is not clean JSON stands in body_base64 instead; if it is a form, body holds its fields too.
 func (a *Attempt) Envelope() ([]byte, error) { return a.envelope(event.IsCleanJSON) }
 
 // envelope has in its body only what canEmbed.
 func (a *Attempt) envelope(canEmbed func([]byte) bool) ([]byte, error) {
 	e := a.Event
 	v := Envelope{
-		Source:     e.Source,
-		Key:        e.Key,
-		Type:       e.Type,
-		Labels:     orEmpty(e.Labels),
-		Headers:    e.Headers,
-		ReceivedAt: e.ReceivedAt,
-		Steps:      orEmpty(a.Outputs),
-		Files:      a.Files,
+		Source:      e.Source,
+		Key:         e.Key,
+		Type:        e.Type,
+		Labels:      orEmpty(e.Labels),
+		Headers:     e.Headers,
+		ReceivedAt:  e.ReceivedAt,
+		Steps:       orEmpty(a.Outputs),
+		Files:       a.Files,
+		Expectation: a.Expectation,
 	}
 	if canEmbed(e.Body) {
 		v.Body = e.Body

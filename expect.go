@@ -5,10 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/expect"
+	"github.com/hookonce/hookonce/internal/status"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
@@ -31,6 +36,8 @@ var ErrExpectationDiffers = expect.ErrDiffers
 // It may be called before or after the job's event comes, on any node. When it returns
 // nil the expectation is on disk. The same one again changes nothing, so after an error
 // it is safe to call again.
+//
+// To expect a job under your own id before you submit it, use Expect of [Inbox.Operations].
 func (in *Inbox) Expect(ctx context.Context, source, id string, e Expectation) error {
 	s, err := in.current.Load().source(source)
 	if err != nil {
@@ -44,7 +51,7 @@ func (in *Inbox) Expect(ctx context.Context, source, id string, e Expectation) e
 		return fmt.Errorf("the context cannot be written as JSON: %w", err)
 	}
 	request := expect.Request{Source: source, ID: id, Context: text, Labels: e.Labels, Within: e.Within}
-	checked, err := request.Check(s.statuses())
+	checked, err := request.Check(s.expectable)
 	if err != nil {
 		return err
 	}
@@ -74,28 +81,54 @@ func (snap *snapshot) expectable() expectations.Sources {
 	all := expectations.Sources{}
 	for name, s := range snap.sources {
 		if !s.builtIn {
-			all[name] = expectations.Source{Statuses: s.statuses(), CanAsk: s.jobs != nil}
+			all[name] = s.expectable
 		}
 	}
 	return all
 }
 
-// statuses returns nil unless the source's keys are made of a job's id and its status.
-func (s *source) statuses() expectations.Statuses {
-	var ongoing []string
-	final := s.final
-	if provider, ok := s.provider.(StatusProvider); ok && s.reader.key == nil {
-		ongoing, final = provider.Statuses()
+// compileExpectable checks what s says of its jobs.
+func (s Source) compileExpectable(profile Profile, check checker) expectations.Source {
+	if len(s.Final) > 0 && len(s.Key) != 2 {
+		check.addf("final", `final needs a key of the job's id and its status, such as key: ["body:id", "body:status"]`)
 	}
-	if len(final) == 0 {
-		return nil
+	for _, status := range s.Final {
+		if status == "" || strings.ContainsAny(status, ":%*,") {
+			check.addf("final", "%.60q is not a status; list each one whole, as in final: [completed, failed]", status)
+		}
 	}
-	statuses := expectations.Statuses{}
-	for _, status := range ongoing {
-		statuses[status] = false
+	for _, status := range s.Failed {
+		if len(s.Final) > 0 && !slices.Contains(s.Final, status) {
+			check.addf("failed", "%.60q is not in final; a job that has failed has ended too", status)
+		}
 	}
-	for _, status := range final {
-		statuses[status] = true
+	for _, link := range []string{s.URL, s.StatusURL} {
+		if u, err := url.Parse(link); link != "" && (err != nil || u.Host == "" || u.Fragment != "") {
+			check.addf("url", "%.200q is not a URL such as https://hooks.example.com/sume", link)
+		}
 	}
-	return statuses
+
+	source := expectations.Source{
+		Statuses:  expectations.NewStatuses(nil, s.Final),
+		Failed:    profile.Failed,
+		ErrorCode: profile.ErrorCode,
+		URL:       s.URL,
+		StatusURL: strings.TrimSuffix(s.StatusURL, "/"),
+	}
+	if provider, ok := s.Provider.(StatusProvider); ok && len(s.Key) == 0 {
+		source.Statuses = expectations.NewStatuses(provider.Statuses())
+	}
+	if len(s.Failed) > 0 {
+		source.Failed = slices.Clone(s.Failed)
+	}
+	if s.Reconcile != nil {
+		source.KeyPrefix = s.Reconcile.IdempotencyKeyPrefix
+	}
+	return source
+}
+
+// StatusHandler returns the handler of the status URLs of expectations. It needs no token, and answers
+// on any path. Mount it below [Source.StatusURL]. Its streams end when the context of [Inbox.Run] does.
+func (in *Inbox) StatusHandler() http.Handler {
+	return status.Handler{Ops: in.operations(), Waiters: in.waiters, Signer: in.signer}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/intake"
 )
 
@@ -26,7 +27,7 @@ type handler struct {
 // deliveryLogs throttles each kind of line on its own, so that a stranger's flood
 // of rejections or large bodies cannot hide the other kinds.
 type deliveryLogs struct {
-	rejections, crowding, conflicts, keyless, forms, failures safetext.ThrottledLog
+	rejections, crowding, conflicts, keyless, forms, tickets, failures safetext.ThrottledLog
 }
 
 // A refusal is the answer to a delivery that was not stored, and its cause.
@@ -110,7 +111,10 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, start time.Tim
 	ctx, cancel := context.WithTimeoutCause(context.Background(), left, intake.ErrSlowCommit)
 	defer cancel()
 	offers := make([]intake.NewEvent, len(events))
+	ticket, hasTicket := h.ticketOf(r)
 	for i, e := range events {
+		e.Ticket = ticket
+		e.Siblings = s.expectable.Statuses.SiblingsOf(e.Key)
 		offers[i] = h.inbox.offerDelivery(e, r.Header, snap)
 	}
 	stored, err := h.inbox.storeEvents(ctx, offers)
@@ -120,10 +124,31 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, start time.Tim
 	s.acknowledge(w)
 	report.Status = s.status
 	h.warnOfBrokenForm(d, offers[0].Key)
+	if hasTicket && (ticket == store.Ticket{} || offers[0].Expectation == "") {
+		h.warnOfUnusedTicket(ticket, offers[0].Key)
+	}
 	for i, outcome := range stored {
 		h.noteStored(ctx, &offers[i], outcome, report)
 	}
 	return nil
+}
+
+// ticketOf reports whether a delivery's URL names an expectation. The ticket is zero unless it does so rightly.
+func (h *handler) ticketOf(r *http.Request) (ticket store.Ticket, isNamed bool) {
+	tokens, _ := cutParameter(r.URL.RawQuery, expectations.WebhookParameter)
+	if len(tokens) == 1 {
+		ticket = h.inbox.signer.TicketOf(tokens[0])
+	}
+	return ticket, len(tokens) > 0
+}
+
+func (h *handler) warnOfUnusedTicket(ticket store.Ticket, key string) {
+	cause := "its expectation has been withdrawn, or is another source's"
+	if ticket == (store.Ticket{}) {
+		cause = expectations.WebhookParameter + " is wrong; submit the job with the webhook_url unchanged"
+	}
+	h.logs.tickets.Print(h.inbox.log, slog.LevelWarn, "a delivery is accepted, but its URL names no expectation",
+		"source", h.sourceName, "key", key, "cause", cause)
 }
 
 func (s *source) acknowledge(w http.ResponseWriter) {
@@ -164,14 +189,22 @@ func (h *handler) noteStored(ctx context.Context, e *intake.NewEvent, outcome st
 	case outcome == store.Conflict:
 		h.logs.conflicts.Print(log, slog.LevelWarn,
 			"a known key came again with another type; it is kept as a conflict, and starts nothing",
-			"source", e.Source, "key", e.Key, "type", e.Type)
+			logFields(e)...)
 	case hasNoKey:
 		h.logs.keyless.Print(log, slog.LevelWarn,
 			"a delivery has no key; it is stored under its body's hash, and starts only flows that name its type exactly",
-			"source", e.Source, "key", e.Key, "type", e.Type)
+			logFields(e)...)
 	case log.Enabled(ctx, slog.LevelDebug):
-		log.Debug(string(outcome), "source", e.Source, "key", e.Key, "type", e.Type)
+		log.Debug(string(outcome), logFields(e)...)
 	}
+}
+
+func logFields(e *intake.NewEvent) []any {
+	fields := []any{"source", e.Source, "key", e.Key, "type", e.Type}
+	if e.Expectation != "" {
+		fields = append(fields, "expectation", e.Expectation)
+	}
+	return fields
 }
 
 // refuse logs and answers a delivery that was not stored.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/secret"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
@@ -88,6 +90,7 @@ type Inbox struct {
 	work      worker.Config // Run adds the sources, flows and steps.
 	retention upkeep.Retention
 	waiters   *waits.Waiters
+	signer    expectations.Signer
 
 	onDelivery  func(DeliveryReport)
 	onReconcile func(ReconcileReport)
@@ -119,7 +122,10 @@ func New(s *Store, c Config) (*Inbox, error) {
 		onDelivery:  c.OnDelivery,
 		onReconcile: c.OnReconcile,
 	}
-	in.waiters = waits.New(in.store, func() routing.Flows { return in.current.Load().flows })
+	in.waiters = waits.New(in.store, func() nodes.Node {
+		snap := in.current.Load()
+		return nodes.Node{Flows: slices.Clip(snap.flows), Expectable: snap.expectable()}
+	})
 	snap, err := in.compile(c)
 	if err != nil {
 		return nil, err
@@ -131,6 +137,9 @@ func New(s *Store, c Config) (*Inbox, error) {
 	defer cancel()
 	if err := nodes.ReplacePredecessor(ctx, in.store); err != nil {
 		return nil, fmt.Errorf("recording in the store that this node replaces an earlier one: %w", err)
+	}
+	if in.signer, err = expectations.LoadSigner(ctx, in.store); err != nil {
+		return nil, err
 	}
 	in.current.Store(snap)
 	for _, source := range snap.sources {
@@ -235,6 +244,8 @@ func (in *Inbox) Run(ctx context.Context) error {
 	defer stopFiles()
 	stopBlocks := maintenance.Start(ctx, maintenance.Blocks(in.store))
 	defer stopBlocks()
+	stopStuck := maintenance.Start(ctx, maintenance.Stuck(in.store, in.flows, in.log))
+	defer stopStuck()
 	background.Go(func() { in.reconcileAll(ctx, r.changed) })
 	in.waiters.Resume()
 	background.Go(func() {
@@ -252,3 +263,6 @@ func (in *Inbox) providerOf(source string) Provider {
 	}
 	return nil
 }
+
+// flows returns the flows in force.
+func (in *Inbox) flows() routing.Flows { return in.current.Load().flows }

@@ -56,6 +56,22 @@ func hideParameter(secretName, query string, body []byte) (string, []byte) {
 	return strings.Join(kept, "&"), body
 }
 
+// cutParameter returns the values of the named parameter in a query, and the query without it.
+func cutParameter(query, name string) (values []string, rest string) {
+	if query == "" {
+		return nil, ""
+	}
+	var kept []string
+	for pair := range strings.SplitSeq(query, "&") {
+		if given, value, _ := strings.Cut(pair, "="); unescape(given) == name {
+			values = append(values, unescape(value))
+		} else {
+			kept = append(kept, pair)
+		}
+	}
+	return values, strings.Join(kept, "&")
+}
+
 // unescape decodes s as a browser would: one stray % does not spoil the rest.
 func unescape(s string) string {
 	pieces := strings.Split(strings.ReplaceAll(s, "+", " "), "%")

@@ -6,15 +6,15 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/ops"
-	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // Operations returns all that the commands and the HTTP API can do, on the inbox's store: list
 // events, retry runs, pause a step, and so on. It works whether or not [Inbox.Run] is running.
-func (in *Inbox) Operations() api.Operations {
+func (in *Inbox) Operations() api.Operations { return in.operations() }
+
+func (in *Inbox) operations() ops.Ops {
 	return ops.ForInbox(in.store, in.waiters, ops.Inbox{
 		Publish:   in.publishJSON,
-		Sources:   func() expectations.Sources { return in.current.Load().expectable() },
 		Providers: in.providers,
 		Log:       in.log,
 	})

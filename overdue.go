@@ -4,7 +4,6 @@ import (
 	"github.com/hookonce/hookonce/internal/expect"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store/expectations"
-	"github.com/hookonce/hookonce/internal/store/routing"
 )
 
 // newOverdueChecker returns what looks into late jobs, with the sources and flows that are in force.
@@ -14,7 +13,7 @@ func (in *Inbox) newOverdueChecker() *expect.Checker {
 		Store:   in.store,
 		Log:     in.log,
 		Inbox: reconcile.Inbox{
-			Flows:  func() routing.Flows { return in.current.Load().flows },
+			Flows:  in.flows,
 			Accept: in.accept,
 		},
 		Client: func(source string) *reconcile.Client {

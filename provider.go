@@ -71,4 +71,8 @@ type Profile struct {
 	// SecretParameter names a parameter of the URL that holds a secret. It does not become
 	// a label, and where the body repeats it, as name=value, the value is stored as "hidden".
 	SecretParameter string
+	// Failed is the default of [Source.Failed].
+	Failed []string
+	// ErrorCode is the JSON path of the sender's code for why a job has failed. Browsers get to see it.
+	ErrorCode string
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store/polls"
-	"github.com/hookonce/hookonce/internal/store/routing"
 )
 
 // Reconcile says how to ask a provider's API for the jobs whose webhooks never
@@ -79,7 +78,7 @@ func (s Source) compileReconcile(check checker) *reconcile.Client {
 // reconcile looks for the missed webhooks of s until ctx ends.
 func (in *Inbox) reconcile(ctx context.Context, s *source) {
 	inbox := reconcile.Inbox{
-		Flows:  func() routing.Flows { return in.current.Load().flows },
+		Flows:  in.flows,
 		Accept: in.accept,
 	}
 	reconcile.New(in.store, s.name, s.jobs, in.log).Run(ctx, inbox, func(r polls.Report) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/hookonce/hookonce/internal/safetext"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // A Source is a provider with secrets. Keys are scoped by source.
@@ -48,6 +48,13 @@ type Source struct {
 	// Final is for a sender that posts a job at each status. Key must then have two entries,
 	// the job's id and its status. An expectation names the id, and one of these statuses meets it.
 	Final []string
+	// Failed names the statuses in Final, or else the event types, that say that a job has failed
+	// or was canceled. An expectation's progress goes by it. The default is the provider's.
+	Failed []string
+
+	// URL is where the world reaches the source's [Inbox.Handler], and StatusURL where it reaches
+	// [Inbox.StatusHandler]. The webhook URL and the status URL of an expectation start with them.
+	URL, StatusURL string
 
 	// Each, if set, is the JSON path of a list in the body, or "@this" for the whole body.
 	// Each member of the list is an event of its own, and all are stored before the answer.
@@ -77,7 +84,8 @@ type source struct {
 	builtIn  bool
 	provider Provider // Nil for the built-in source.
 	maxBody  int64
-	final    []string
+	// expectable describes its jobs to expectations.
+	expectable expectations.Source
 
 	// The three ways in. Each is zero if the source takes no events that way.
 	verifiers []Verifier        // Deliveries: one for each secret.
@@ -127,7 +135,8 @@ func (s Source) compile(check checker) *source {
 	compiled.commitWithin = min(cmp.Or(profile.Patience, maxPatience), maxPatience) * 7 / 10
 
 	compiled.reader = s.compileReader(profile, check)
-	compiled.final = s.compileFinal(check)
+	compiled.expectable = s.compileExpectable(profile, check)
+	compiled.expectable.CanAsk = compiled.jobs != nil
 	compiled.tolerance = cmp.Or(s.Tolerance, profile.Tolerance, 5*time.Minute)
 	if compiled.tolerance < 0 {
 		check.addf("tolerance", "its tolerance is negative")
@@ -137,18 +146,6 @@ func (s Source) compile(check checker) *source {
 		check.addf("max_body", "its body limit must be between 1 byte and %d MiB", setting.MaxBody>>20)
 	}
 	return compiled
-}
-
-func (s Source) compileFinal(check checker) []string {
-	if len(s.Final) > 0 && len(s.Key) != 2 {
-		check.addf("final", `final needs a key of the job's id and its status, such as key: ["body:id", "body:status"]`)
-	}
-	for _, status := range s.Final {
-		if status == "" || strings.ContainsAny(status, ":%*,") {
-			check.addf("final", "%.60q is not a status; list each one whole, as in final: [completed, failed]", status)
-		}
-	}
-	return slices.Clone(s.Final)
 }
 
 // newVerifiers returns a verifier for each secret. Its error names every secret that is wrong.

@@ -15,7 +15,7 @@ const (
 	ErrUnauthorized Code = "unauthorized" // The token is missing or wrong.
 	ErrForbidden    Code = "forbidden"    // The token does not open this route.
 	ErrNotFound     Code = "not_found"    // There is no such event, expectation, change, flow, step or route.
-	ErrConflict     Code = "conflict"     // The job has another expectation, or an erasure's selection has changed.
+	ErrConflict     Code = "conflict"     // The job has another expectation or try, or an erasure's selection has changed.
 	ErrLeaseLost    Code = "lease_lost"   // A worker no longer holds its task.
 	ErrStaleCursor  Code = "stale_cursor" // A restore or a failover has lost the cursor's event. List from the start.
 	ErrTooLarge     Code = "too_large"    // The request's body, or a worker's output, is over its limit.

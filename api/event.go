@@ -55,7 +55,7 @@ const MaxWait = 5 * time.Minute
 type EventRequest struct {
 	// Source may be left open if only one source has the key.
 	Source string `json:"source" api:"any"`
-	// Key is the event's key, or the id of the expected job that the event has met.
+	// Key is the event's key, or the provider's id of the expected job that the event has met.
 	Key string `json:"key"`
 	// Wait, of up to 5 minutes, delays the answer until the event exists and none of its runs is waiting or
 	// running. When the time is up, or the server stops, the answer is the event as it is, or that it is not found.

@@ -33,10 +33,13 @@ type Operations interface {
 	// Publish accepts one of the application's own events. A key that is known starts no work.
 	Publish(context.Context, PublishRequest) (Published, error)
 
-	// Expect records that a job was submitted. The same request again changes nothing, not even the deadline.
+	// Expect records that a job is submitted. The same request again changes nothing, not even the deadline.
 	Expect(context.Context, ExpectRequest) (Expected, error)
-	// Expectation returns the expectation of a job, in any state.
-	Expectation(context.Context, Job) (Expectation, error)
+	// Expectation returns the expectation of a job with its progress, and can wait for that to be final.
+	Expectation(context.Context, ExpectationRequest) (Expected, error)
+	// Again opens an expectation for another try, with a new webhook URL and idempotency key.
+	// A repeat gets the same answer, and any other key than the latest try's is a conflict.
+	Again(context.Context, AgainRequest) (Expected, error)
 	// Expectations lists the expectations that are open or overdue, newest first. It takes the
 	// filters search, source, state and labels, and refuses the others.
 	Expectations(context.Context, ListRequest) (ExpectationPage, error)

@@ -59,8 +59,13 @@ func (c *Client) Expect(ctx context.Context, r ExpectRequest) (x Expected, err e
 }
 
 // Expectation implements [Operations].
-func (c *Client) Expectation(ctx context.Context, r Job) (Expectation, error) {
-	return call[Expectation](ctx, c, "GET /expectations/{source}/{id}", r)
+func (c *Client) Expectation(ctx context.Context, r ExpectationRequest) (Expected, error) {
+	return call[Expected](ctx, c, "GET /expectations/{source}/{id}", r)
+}
+
+// Again implements [Operations].
+func (c *Client) Again(ctx context.Context, r AgainRequest) (Expected, error) {
+	return call[Expected](ctx, c, "POST /expectations/{source}/{id}/again", r)
 }
 
 // Expectations implements [Operations].

@@ -401,7 +401,7 @@ paths:
       - name: key
         in: path
         required: true
-        description: Key is the event's key, or the id of the expected job that the event has met.
+        description: Key is the event's key, or the provider's id of the expected job that the event has met.
         schema:
           type: string
       - name: wait
@@ -643,11 +643,12 @@ paths:
           $ref: "#/components/responses/Failure"
     get:
       operationId: expectation
-      description: Expectation returns the expectation of a job, in any state.
+      description: Expectation returns the expectation of a job with its progress, and can wait for that to be final.
       security:
       - token: []
       - operator_token: []
       - read_only_token: []
+      - app_token: []
       parameters:
       - name: source
         in: path
@@ -660,18 +661,23 @@ paths:
         required: true
         schema:
           type: string
+      - name: wait
+        in: query
+        description: Wait, of up to 5 minutes, delays the answer until the progress is final. When the time is up, or the server stops, the answer is the progress as it is.
+        schema:
+          $ref: "#/components/schemas/Duration"
       responses:
         "200":
           description: The answer.
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Expectation"
+                $ref: "#/components/schemas/Expected"
         default:
           $ref: "#/components/responses/Failure"
     put:
       operationId: expect
-      description: Expect records that a job was submitted. The same request again changes nothing, not even the deadline.
+      description: Expect records that a job is submitted. The same request again changes nothing, not even the deadline.
       security:
       - token: []
       - operator_token: []
@@ -686,7 +692,7 @@ paths:
       - name: id
         in: path
         required: true
-        description: ID is the job's id.
+        description: ID is the provider's id of the job, or the application's own.
         schema:
           type: string
       requestBody:
@@ -703,6 +709,41 @@ paths:
                 $ref: "#/components/schemas/Expected"
         "201":
           description: It is new.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Expected"
+        default:
+          $ref: "#/components/responses/Failure"
+  /expectations/{source}/{id}/again:
+    post:
+      operationId: again
+      description: Again opens an expectation for another try, with a new webhook URL and idempotency key. A repeat gets the same answer, and any other key than the latest try's is a conflict.
+      security:
+      - token: []
+      - operator_token: []
+      - app_token: []
+      parameters:
+      - name: source
+        in: path
+        required: true
+        description: Source may be left open in a request, if only one source is possible.
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/AgainRequest"
+      responses:
+        "200":
+          description: The answer.
           content:
             application/json:
               schema:
@@ -1322,6 +1363,19 @@ components:
       - unseen_changes
       - secrets
       description: Activity is what has happened lately, on all nodes.
+    AgainRequest:
+      properties:
+        after:
+          type: string
+          description: After is the idempotency key of the try that has failed.
+        within:
+          $ref: "#/components/schemas/Duration"
+          description: Within is how long the new try may take. The default is as long as the first might.
+      additionalProperties: false
+      type: object
+      required:
+      - after
+      description: An AgainRequest says that one try has failed, and that another takes its place.
     Attempt:
       properties:
         flow:
@@ -1622,7 +1676,7 @@ components:
       - too_large
       - busy
       - unavailable
-      description: "A Code says why a request failed. Codes stay the same from release to release, and messages may not.\n- invalid: The request is wrong.\n- unauthorized: The token is missing or wrong.\n- forbidden: The token does not open this route.\n- not_found: There is no such event, expectation, change, flow, step or route.\n- conflict: The job has another expectation, or an erasure's selection has changed.\n- lease_lost: A worker no longer holds its task.\n- stale_cursor: A restore or a failover has lost the cursor's event. List from the start.\n- too_large: The request's body, or a worker's output, is over its limit.\n- busy: Too many requests are waiting. Try again.\n- unavailable: The server or its store has failed. Try again."
+      description: "A Code says why a request failed. Codes stay the same from release to release, and messages may not.\n- invalid: The request is wrong.\n- unauthorized: The token is missing or wrong.\n- forbidden: The token does not open this route.\n- not_found: There is no such event, expectation, change, flow, step or route.\n- conflict: The job has another expectation or try, or an erasure's selection has changed.\n- lease_lost: A worker no longer holds its task.\n- stale_cursor: A restore or a failover has lost the cursor's event. List from the start.\n- too_large: The request's body, or a worker's output, is over its limit.\n- busy: Too many requests are waiting. Try again.\n- unavailable: The server or its store has failed. Try again."
     ConfirmRequest:
       properties:
         wait:
@@ -1833,6 +1887,9 @@ components:
           items:
             $ref: "#/components/schemas/EnvelopeFile"
           type: array
+        expectation:
+          $ref: "#/components/schemas/ExpectedJob"
+          description: Expectation is that of the job, if it has one.
       type: object
       required:
       - source
@@ -2180,6 +2237,12 @@ components:
       description: An EventPage is one page of a list of events.
     ExpectRequest:
       properties:
+        own_id:
+          type: boolean
+          description: OwnID says that the id is the application's own, such as "order-17". Only a job that is submitted with the answer's webhook URL or idempotency key then meets the expectation.
+        flow:
+          type: string
+          description: Flow names the one flow that progress and waits go by. By default all count.
         context:
           oneOf:
           - additionalProperties: true
@@ -2196,7 +2259,7 @@ components:
           description: Within is how long the event may take. The default is 30 minutes.
       additionalProperties: false
       type: object
-      description: An ExpectRequest says that a job was submitted, and for whom.
+      description: An ExpectRequest says that a job is submitted, and for whom.
     Expectation:
       properties:
         source:
@@ -2204,6 +2267,12 @@ components:
           description: Source may be left open in a request, if only one source is possible.
         id:
           type: string
+        own_id:
+          type: boolean
+          description: OwnID says that the id is the application's own.
+        flow:
+          type: string
+          description: Flow is the one flow that its progress goes by, if it names one.
         state:
           $ref: "#/components/schemas/ExpectationState"
         context:
@@ -2235,7 +2304,7 @@ components:
       - labels
       - created_at
       - deadline
-      description: An Expectation records that the application has submitted a job.
+      description: An Expectation records that the application has submitted a job, or is about to.
     ExpectationPage:
       properties:
         expectations:
@@ -2263,6 +2332,12 @@ components:
           description: Source may be left open in a request, if only one source is possible.
         id:
           type: string
+        own_id:
+          type: boolean
+          description: OwnID says that the id is the application's own.
+        flow:
+          type: string
+          description: Flow is the one flow that its progress goes by, if it names one.
         state:
           $ref: "#/components/schemas/ExpectationState"
         context:
@@ -2285,6 +2360,17 @@ components:
         met_at:
           type: string
           format: date-time
+        webhook_url:
+          type: string
+          description: WebhookURL is the one to submit the present try with. Like StatusURL, it is left out unless the server knows its public URL.
+        idempotency_key:
+          type: string
+          description: IdempotencyKey is the one to submit the present try with.
+        status_url:
+          type: string
+          description: StatusURL lets a browser follow the progress without a token, for 7 days from this answer.
+        progress:
+          $ref: "#/components/schemas/Progress"
       type: object
       required:
       - source
@@ -2294,7 +2380,24 @@ components:
       - labels
       - created_at
       - deadline
-      description: Expected says that an expectation is on disk.
+      - idempotency_key
+      - progress
+      description: Expected is an expectation with what it takes to submit its job and to follow it.
+    ExpectedJob:
+      properties:
+        id:
+          type: string
+        try:
+          type: integer
+          description: Try is the job's own, from 1. The expectation may have gone on to a later one.
+        idempotency_key:
+          type: string
+          description: IdempotencyKey is the one that the job's try has, which is what Again of Inbox.Operations takes.
+      type: object
+      required:
+      - id
+      - try
+      description: An ExpectedJob names the expectation that an event's job was submitted for.
     Failure:
       properties:
         lease:
@@ -2586,7 +2689,7 @@ components:
       required:
       - source
       - id
-      description: A Job names a provider's job.
+      description: A Job names a job, by the provider's id or by the application's own.
     JobOutcome:
       type: string
       enum:
@@ -2596,6 +2699,16 @@ components:
       - refreshed
       - unchanged
       description: "A JobOutcome says what became of a job that was found.\n- missing: A dry run would accept it.\n- unchanged: A refresh found the type and the body as they were."
+    JobStatus:
+      type: string
+      enum:
+      - waiting
+      - overdue
+      - working
+      - done
+      - failed
+      - stuck
+      description: "A JobStatus says in a word how far a job has got.\n- waiting: It has not ended.\n- overdue: It has not ended, and its deadline has passed.\n- working: It has ended well, and a run is unfinished.\n- done: Its runs are done.\n- failed: The provider says that it has failed or was canceled.\n- stuck: A run is dead or was skipped, or the source has flows and none took the job."
     ListedRun:
       properties:
         source:
@@ -2865,6 +2978,37 @@ components:
       required:
       - problems
       description: A ProblemList holds the largest problems, those that concern the most runs first.
+    Progress:
+      properties:
+        status:
+          $ref: "#/components/schemas/JobStatus"
+        final:
+          type: boolean
+          description: Final is true once the job has ended and none of its runs is waiting or running.
+        try:
+          type: integer
+          description: Try counts from 1, and rises with each call of Again.
+        step:
+          type: string
+          description: Step is the one that a run is at, or is stuck at.
+        key:
+          type: string
+          description: Key is that of the job's event, once the job has ended.
+        files:
+          items:
+            $ref: "#/components/schemas/EnvelopeFile"
+          type: array
+          description: Files holds the files that have been saved so far, with fresh links.
+        error:
+          type: string
+          description: Error is the provider's code for a job that has failed, or says why one is stuck.
+      type: object
+      required:
+      - status
+      - final
+      - try
+      - files
+      description: Progress says how far the present try of an expectation has got.
     PublishRequest:
       properties:
         source:

@@ -36,9 +36,9 @@ func (a *app) eventsShow() *cobra.Command {
 				return a.printDetail(cmd, o, d)
 			}
 			if errors.Is(err, api.ErrNotFound) {
-				x, notExpected := o.Expectation(cmd.Context(), api.Job{Source: source, ID: args[0]})
+				x, notExpected := o.Expectation(cmd.Context(), api.ExpectationRequest{Job: api.Job{Source: source, ID: args[0]}})
 				if notExpected == nil {
-					return a.printExpectation(cmd.OutOrStdout(), x)
+					return a.printExpectation(cmd.OutOrStdout(), x.Expectation)
 				}
 				if !errors.Is(notExpected, api.ErrNotFound) {
 					return notExpected

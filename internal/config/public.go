@@ -11,6 +11,9 @@ import (
 // LinkPath is where the public listener serves the files of save steps that have a link.
 const LinkPath = "/files"
 
+// StatusPath is where the public listener serves the status URLs of expectations.
+const StatusPath = "/_status"
+
 // readURL reads a URL that paths will be appended to, and returns it without a final slash.
 func readURL(v value, advice string) string {
 	return parse(v, func(text string) (string, error) {
@@ -52,11 +55,17 @@ func (c *Config) checkReservedPaths(top *section) {
 	if c.Links != nil && isUnder(c.Admin.Path, LinkPath) {
 		top.get("admin").or("--admin", c.flags.Admin).fail("%s is taken by %s; choose another path", LinkPath, files)
 	}
+	if c.URL != "" && isUnder(c.Admin.Path, StatusPath) {
+		top.get("admin").or("--admin", c.flags.Admin).fail("%s is taken by status URLs; choose another path", StatusPath)
+	}
 	for _, s := range c.Sources {
 		at := top.r.parts[part{source: s.Name}].find("path")
 		if c.Admin.Path != "" && isUnder(s.Path, c.Admin.Path) {
 			at.fail("source %q has the path %s, and %s is taken by admin; give one of them another",
 				s.Name, s.Path, c.Admin.Path)
+		}
+		if c.URL != "" && isUnder(s.Path, StatusPath) {
+			at.fail("source %q has the path %s, and %s is taken by status URLs; give it another", s.Name, s.Path, StatusPath)
 		}
 		if c.Links != nil && isUnder(s.Path, LinkPath) {
 			at.fail("source %q has the path %s, and %s is taken by %s; give it another", s.Name, s.Path, LinkPath, files)

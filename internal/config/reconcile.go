@@ -46,7 +46,7 @@ func Reconciler(f Flags, name string) (source string, client *reconcile.Client, 
 		Reconcile: readReconcile(in.get("reconcile"), s.Kind),
 	}
 	s.Path = readPath(in.get("path"), s.Name)
-	s.tellReconcilerItsURL(readPublicURL(top, f))
+	s.setURLs(readPublicURL(top, f))
 	in.to = len(r.errors) // The source's other settings are left unread.
 	r.parts[part{source: s.Name}] = in
 	r.check(hookonce.Config{Sources: []hookonce.Source{s.Source}})

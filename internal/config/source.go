@@ -111,10 +111,13 @@ func (c *Config) readSource(v value, f Flags, withReconcile bool) Source {
 	for _, status := range in.get("final").each() {
 		s.Final = append(s.Final, status.plain())
 	}
+	for _, status := range in.get("failed").each() {
+		s.Failed = append(s.Failed, status.plain())
+	}
 	s.Each = in.get("each").pair().plain()
 	s.ChallengeToken = readChallengeToken(in.get("challenge_token"))
 	s.readSecrets(in)
-	s.tellReconcilerItsURL(c.URL)
+	s.setURLs(c.URL)
 	s.Tolerance = in.get("tolerance").duration()
 	s.MaxBody = in.get("max_body").size()
 	in.done()
@@ -131,10 +134,17 @@ func readPath(at value, source string) string {
 	return sourcePath
 }
 
-// tellReconcilerItsURL lets the source's reconciler pass over jobs whose webhooks go elsewhere.
-func (s Source) tellReconcilerItsURL(publicURL string) {
-	if s.Reconcile != nil && publicURL != "" && s.Path != "" {
-		s.Reconcile.WebhookURL = strings.TrimSuffix(publicURL, "/") + (&url.URL{Path: s.Path}).EscapedPath()
+// setURLs tells the source where the world reaches it.
+func (s *Source) setURLs(publicURL string) {
+	if publicURL == "" {
+		return
+	}
+	s.StatusURL = publicURL + StatusPath
+	if s.Path != "" {
+		s.URL = publicURL + (&url.URL{Path: s.Path}).EscapedPath()
+	}
+	if s.Reconcile != nil {
+		s.Reconcile.WebhookURL = s.URL
 	}
 }
 

@@ -163,14 +163,14 @@ func (c *Checker) markAll(ctx context.Context, source string, lateBy time.Durati
 // mark raises the alert of each job that is still late. Cause is a sentence for its message.
 func (c *Checker) mark(ctx context.Context, jobs []expectations.Job, cause string) error {
 	marked, err := intake.MarkOverdue(ctx, c.Store, jobs, func(x expectations.Expectation) intake.NewEvent {
-		return intake.WithFlows(c.Inbox.Flows(), alertFor(x, cause))
+		return intake.WithFlows(c.Inbox.Flows(), overdueAlert(x, cause))
 	})
 	if errors.Is(err, store.ErrBadData) && len(jobs) > 1 { // A damaged row must not hold up the others.
 		half := len(jobs) / 2
 		return errors.Join(c.mark(ctx, jobs[:half], cause), c.mark(ctx, jobs[half:], cause))
 	}
 	for _, job := range marked {
-		c.Log.Warn("an expected job is overdue", "source", job.Source, "id", job.ID, "cause", cause)
+		c.Log.Warn("an expected job is overdue", "source", job.Source, "expectation", job.ID, "cause", cause)
 	}
 	return err
 }

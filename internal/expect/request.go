@@ -1,5 +1,5 @@
 // Package expect records the jobs that an application expects, and accounts for
-// those whose deadline has passed.
+// those whose deadline has passed or whose runs have died.
 package expect
 
 import (
@@ -40,19 +40,28 @@ type Request struct {
 	Context json.RawMessage // A JSON object.
 	Labels  map[string]string
 	Within  time.Duration
+	OwnID   bool
+	Flow    string
 }
 
-// Check returns r as the store takes it, or what is wrong with it. The statuses are those of its source.
-func (r Request) Check(statuses expectations.Statuses) (n expectations.New, err error) {
+// Check returns r as the store takes it, or what is wrong with it.
+func (r Request) Check(source expectations.Source) (n expectations.New, err error) {
 	n.Source = r.Source
 	n.ID = r.ID
-	n.Statuses = statuses
+	n.OwnID = r.OwnID
+	n.Flow = r.Flow
+	n.Statuses = source.Statuses
+	n.KeyPrefix = source.KeyPrefix
 	n.Labels = maps.Clone(r.Labels)
 	n.Within = cmp.Or(r.Within, defaultWithin)
 	if n.Context, err = compactContext(r.Context); err != nil {
 		return n, err
 	}
-	return n, cmp.Or(checkJobID(n.ID, statuses), checkLabels(n.Labels), checkWithin(n.Within))
+	statuses := source.Statuses
+	if r.OwnID { // It is no part of any key.
+		statuses = nil
+	}
+	return n, cmp.Or(checkJobID(n.ID, statuses), checkLabels(n.Labels), CheckWithin(n.Within))
 }
 
 // Record stores an expectation, and reports whether it is new. The same one again
@@ -60,7 +69,7 @@ func (r Request) Check(statuses expectations.Statuses) (n expectations.New, err 
 func Record(ctx context.Context, s *store.Store, n expectations.New) (expectations.Expectation, bool, error) {
 	x, outcome, err := intake.Expect(ctx, s, n)
 	if outcome == store.Conflict {
-		err = fmt.Errorf("%q is expected already, with another context, labels or time; %w", n.ID, ErrDiffers)
+		err = fmt.Errorf("%q is expected already, with another context, labels, time, flow or own_id; %w", n.ID, ErrDiffers)
 	}
 	return x, outcome == store.Accepted, err
 }
@@ -140,7 +149,8 @@ func checkLabels(labels map[string]string) error {
 	return nil
 }
 
-func checkWithin(within time.Duration) error {
+// CheckWithin refuses a time that a job cannot be given. Zero stands for the default.
+func CheckWithin(within time.Duration) error {
 	if within < 0 || within > maxWithin {
 		return fmt.Errorf("within must be more than 0, and at most %s", units.Brief(maxWithin))
 	}

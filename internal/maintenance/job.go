@@ -3,7 +3,7 @@
 // A [Job] makes one pass and says when the next is due. A pass that fails is simply made
 // again later, and most jobs leave it to the poll to report a store that is failing.
 //
-// [NodeJobs] are the jobs that a worker runs. The inbox adds [Retention], [FileRemoval]
+// [NodeJobs] are the jobs that a worker runs. The inbox adds [Retention] and [Stuck], [FileRemoval]
 // and [FileBackfill], and the server adds [Alerts], [Traffic] and [Blocks].
 package maintenance
 

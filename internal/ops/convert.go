@@ -123,6 +123,8 @@ func jobOf(j expectations.Job) api.Job { return api.Job{Source: j.Source, ID: j.
 func expectationOf(x expectations.Expectation) api.Expectation {
 	return api.Expectation{
 		Job:       jobOf(x.Job),
+		OwnID:     x.OwnID,
+		Flow:      x.Flow,
 		State:     api.ExpectationState(x.State),
 		Context:   x.Context,
 		Labels:    x.Labels,

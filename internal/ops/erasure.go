@@ -257,7 +257,7 @@ func (e *erasure) addEvent(v store.View, found views.EventSummary) error {
 			e.report.SkippedRuns++
 		}
 	}
-	x, err := expectations.OfEvent(v, name)
+	x, err := expectations.OfEvent(v, store.Ref{ID: found.ID, Name: name})
 	e.addExpectation(x)
 	return err
 }

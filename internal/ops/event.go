@@ -50,13 +50,14 @@ func (o Ops) signedDetail(ctx context.Context, d *views.EventDetail) *api.EventD
 }
 
 // lookUpJob is like lookUp, but the key may also be the id of an expected job that an event has met.
+// An own id names no event here, since it could equal the key of another job's.
 func lookUpJob(v store.View, source, key string) (int64, error) {
 	id, noEvent := lookUp(v, source, key)
 	if !errors.Is(noEvent, api.ErrNotFound) {
 		return id, noEvent
 	}
 	job, err := findExpected(v, api.Job{Source: source, ID: key})
-	if errors.Is(err, api.ErrNotFound) || err == nil && job.State != expectations.Met {
+	if errors.Is(err, api.ErrNotFound) || err == nil && (job.State != expectations.Met || job.OwnID) {
 		return 0, noEvent
 	}
 	return job.Event, err

@@ -14,16 +14,23 @@ import (
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
+	"github.com/hookonce/hookonce/internal/store/progress"
+	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
 // Expect implements [api.Operations].
 func (o Ops) Expect(ctx context.Context, r api.ExpectRequest) (api.Expected, error) {
-	source, statuses, err := o.expectableSource(ctx, r.Source)
+	name, source, err := o.expectableSource(ctx, r.Source)
+	if err == nil && r.Flow != "" {
+		err = o.checkFlowOf(ctx, name, r.Flow)
+	}
 	if err != nil {
 		return api.Expected{}, err
 	}
-	request := expect.Request{Source: source, ID: r.ID, Context: r.Context, Labels: r.Labels, Within: r.Within}
-	checked, err := request.Check(statuses)
+	request := expect.Request{
+		Source: name, ID: r.ID, Context: r.Context, Labels: r.Labels, Within: r.Within, OwnID: r.OwnID, Flow: r.Flow,
+	}
+	checked, err := request.Check(source)
 	if err != nil {
 		return api.Expected{}, invalid("%v", err)
 	}
@@ -33,8 +40,69 @@ func (o Ops) Expect(ctx context.Context, r api.ExpectRequest) (api.Expected, err
 		return api.Expected{}, api.ErrConflict.Errorf("%v", err)
 	case err != nil:
 		return api.Expected{}, err
+	case x.UID == "":
+		return o.Expectation(ctx, api.ExpectationRequest{Job: jobOf(x.Job)})
 	}
-	return api.Expected{Expectation: expectationOf(x), Fresh: fresh}, nil
+	answer, err := o.justWritten(ctx, x, source)
+	answer.Fresh = fresh
+	return answer, err
+}
+
+// justWritten returns the answer about an expectation that a commit has returned. Most are open, and need no read.
+func (o Ops) justWritten(ctx context.Context, x expectations.Expectation, source expectations.Source) (api.Expected, error) {
+	update := waits.Update{Progress: progress.Progress{Status: progress.Waiting, Try: x.Try}}
+	if x.State != expectations.Open {
+		var err error
+		update, err = read(ctx, o, func(v store.View) (waits.Update, error) { return o.readProgress(v, x.UID) })
+		if err != nil {
+			return api.Expected{}, err
+		}
+	}
+	return o.expected(ctx, x, source, &update)
+}
+
+// checkFlowOf refuses a flow that no job of the source could start.
+func (o Ops) checkFlowOf(ctx context.Context, source, name string) error {
+	flow, found := o.waiters.Own().Flows.Find(name)
+	if !found {
+		published, err := nodes.LoadPublished(ctx, o.store)
+		if err != nil {
+			return err
+		}
+		flow, _ = published.Flows().Find(name)
+	}
+	if !flow.HasSource(source) {
+		return invalid("source %q has no flow %.200q", source, name)
+	}
+	return nil
+}
+
+// Again implements [api.Operations].
+func (o Ops) Again(ctx context.Context, r api.AgainRequest) (api.Expected, error) {
+	if r.After == "" {
+		return api.Expected{}, invalid(`"after" must be the idempotency key of the try that has failed`)
+	}
+	if err := expect.CheckWithin(r.Within); err != nil {
+		return api.Expected{}, invalid("%v", err)
+	}
+	found, err := read(ctx, o, func(v store.View) (expectations.ExpectedJob, error) { return findExpected(v, r.Job) })
+	if err != nil {
+		return api.Expected{}, err
+	}
+	_, source, err := o.expectableSource(ctx, found.Source)
+	if err != nil {
+		return api.Expected{}, err
+	}
+	x, err := expectations.Again(ctx, o.store, found.Job, r.After, r.Within)
+	switch {
+	case errors.Is(err, expectations.ErrOtherKey):
+		return api.Expected{}, api.ErrConflict.Errorf("%.200q was not opened again: %v", r.ID, err)
+	case err != nil:
+		return api.Expected{}, err
+	case x == nil:
+		return api.Expected{}, notExpected(r.Job)
+	}
+	return o.justWritten(ctx, *x, source)
 }
 
 // Withdraw implements [api.Operations]. It does not ask whether the source
@@ -53,12 +121,6 @@ func (o Ops) Withdraw(ctx context.Context, job api.Job) (err error) {
 		return notExpected(job)
 	}
 	return err
-}
-
-// Expectation implements [api.Operations].
-func (o Ops) Expectation(ctx context.Context, job api.Job) (api.Expectation, error) {
-	found, err := read(ctx, o, func(v store.View) (expectations.ExpectedJob, error) { return findExpected(v, job) })
-	return expectationOf(found.Expectation), err
 }
 
 // findExpected returns the one expectation with a job's id, in its source or, if that is empty, in any.
@@ -86,33 +148,39 @@ func notExpected(job api.Job) error {
 	return notFound("source %.200q has no expectation with the id %.200q", job.Source, job.ID)
 }
 
-// expectableSource returns the named source or, for an empty name, the only one.
-func (o Ops) expectableSource(ctx context.Context, name string) (string, expectations.Statuses, error) {
-	sources := expectations.Sources{}
+// sourcesWith returns sources whose jobs can be expected. It reads what nodes have published,
+// unless the inbox has the named source itself.
+func (o Ops) sourcesWith(v store.View, name string) (expectations.Sources, error) {
 	own := o.ownSources()
-	if _, isOwn := own[name]; !isOwn {
-		published, err := nodes.LoadPublished(ctx, o.store)
-		if err != nil {
-			return "", nil, err
-		}
-		for _, node := range slices.Backward(published.Nodes) { // The newest has the last word.
-			maps.Copy(sources, node.Expectable)
-		}
+	if _, isOwn := own[name]; isOwn {
+		return own, nil
 	}
-	maps.Copy(sources, own)
+	published, err := nodes.ReadPublished(v)
+	return published.Expectable(own), err
+}
+
+// expectableSource returns the named source or, for an empty name, the only one.
+func (o Ops) expectableSource(ctx context.Context, name string) (_ string, none expectations.Source, _ error) {
+	if source, isOwn := o.ownSources()[name]; isOwn {
+		return name, source, nil
+	}
+	sources, err := read(ctx, o, func(v store.View) (expectations.Sources, error) { return o.sourcesWith(v, name) })
+	if err != nil {
+		return "", none, err
+	}
 
 	names := slices.Sorted(maps.Keys(sources))
 	source, found := sources[name]
 	switch {
 	case found:
-		return name, source.Statuses, nil
+		return name, source, nil
 	case len(names) == 0:
-		return "", nil, invalid("no server has published a source to this store; start hookonce serve first")
+		return "", none, invalid("no server has published a source to this store; start hookonce serve first")
 	case name != "":
-		return "", nil, notFound("there is no source %.200q whose jobs can be expected; the sources are: %s",
+		return "", none, notFound("there is no source %.200q whose jobs can be expected; the sources are: %s",
 			name, strings.Join(names, ", "))
 	case len(names) > 1:
-		return "", nil, invalid("there are several sources (%s); say which with --source", strings.Join(names, ", "))
+		return "", none, invalid("there are several sources (%s); say which with --source", strings.Join(names, ", "))
 	}
-	return names[0], sources[names[0]].Statuses, nil
+	return names[0], sources[names[0]], nil
 }

@@ -17,8 +17,6 @@ import (
 type Inbox struct {
 	// Publish accepts an application's event, and reports whether its key was new.
 	Publish func(context.Context, api.PublishRequest) (fresh bool, err error)
-	// Sources returns those of its sources whose jobs can be expected.
-	Sources func() expectations.Sources
 	// Providers returns those of its sources that are reconciled.
 	Providers func() Providers
 	Log       *slog.Logger
@@ -52,9 +50,4 @@ func (o Ops) Publish(ctx context.Context, r api.PublishRequest) (api.Published, 
 }
 
 // ownSources returns the sources of the inbox, if these are an inbox's operations.
-func (o Ops) ownSources() expectations.Sources {
-	if o.inbox == nil {
-		return nil
-	}
-	return o.inbox.Sources()
-}
+func (o Ops) ownSources() expectations.Sources { return o.waiters.Own().Expectable }

@@ -166,7 +166,7 @@ func (p *plan) labelsForGroups(v store.View, events []views.EventSummary) (map[i
 		return labels, nil
 	}
 	for _, e := range events {
-		x, err := expectations.OfEvent(v, store.Name{Source: e.Source, Key: e.Key})
+		x, err := expectations.OfEvent(v, store.Ref{ID: e.ID, Name: store.Name{Source: e.Source, Key: e.Key}})
 		if err != nil {
 			return nil, err
 		}

@@ -12,12 +12,14 @@ import (
 	"github.com/hookonce/hookonce/internal/store/waits"
 )
 
+var errWaitTooLong = invalid("a wait may last from 0s to 5m; ask again when it is over")
+
 // wait returns an event once it exists and none of its runs is waiting or running. When the
 // time is up, and at shutdown, it returns the event as it is, or that it is not found.
 func (o Ops) wait(ctx context.Context, r api.EventRequest) (*api.EventDetail, error) {
 	switch {
 	case r.Wait < 0 || r.Wait > api.MaxWait:
-		return nil, invalid("a wait may last from 0s to 5m; ask again when it is over")
+		return nil, errWaitTooLong
 	case r.Key == "":
 		return nil, errNoKey
 	}

@@ -55,7 +55,7 @@ func (s *Server) routeAdmin(ctx context.Context) error {
 		Public:     s.config.Admin.Path != "",
 		Metrics:    s.metrics.Handler(),
 		Work:       s.inbox.WorkHandler(),
-		MaxWaits:   int(s.connections.Limit() * 3 / 4), // The rest are kept for deliveries.
+		Waits:      s.waits,
 		Log:        s.log,
 		Local:      s.local,
 	}

@@ -39,6 +39,7 @@ func (s *Server) listen(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.waits = make(chan struct{}, s.connections.Limit()*3/4) // The other connections are kept for deliveries.
 	s.certificate, err = loadCertificate(s.config.TLSCert, s.config.TLSKey)
 	if err != nil {
 		return err

@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"github.com/hookonce/hookonce/internal/config"
+	"github.com/hookonce/hookonce/internal/status"
 )
 
-// A mount is a part of the public listener that is not a source's: the console, or the files of links.
+// A mount is a part of the public listener that is not a source's: the console, status URLs, or the files of links.
 type mount struct {
 	prefix  string // Without a final slash.
 	handler http.Handler
@@ -24,6 +25,9 @@ func (s *Server) mountsOf(c *config.Config) (mounts []mount) {
 	}
 	if s.config.Admin.Path != "" {
 		add(s.config.Admin.Path, s.adminRoutes)
+	}
+	if c.URL != "" {
+		add(config.StatusPath, status.Limit(s.inbox.StatusHandler(), s.waits))
 	}
 	if c.Links != nil {
 		add(config.LinkPath, forSlowReaders(c.Links))

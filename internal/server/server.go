@@ -48,6 +48,7 @@ type Server struct {
 
 	listeners   *handover.Listeners
 	connections *conns.Pool
+	waits       chan struct{} // It holds a value for each request or stream that is waiting.
 	certificate *certificate
 	public      net.Listener // Nil if it has nothing to serve.
 	admin       net.Listener // Nil if it is off, or has a path on the public one.

@@ -16,6 +16,19 @@ type Event struct {
 	ContentType       string
 	Headers           map[string]string
 	Body              []byte
+
+	// These are set only on the way in.
+
+	// Ticket names the expectation that its job was submitted for, if it is known.
+	Ticket Ticket
+	// Siblings holds the keys that other events of its job may have.
+	Siblings []string
+}
+
+// A Ticket names one try of one expectation. It comes in a webhook's URL, or a job's idempotency key.
+type Ticket struct {
+	UID string // The expectation's random id.
+	Try int
 }
 
 // Name returns the event's source and key.
@@ -35,6 +48,9 @@ const (
 
 // AlertSource is the name of the built-in source.
 const AlertSource = "hookonce"
+
+// StuckType is the type of the alert that says that a run has died.
+const StuckType = "job.stuck"
 
 // A Name identifies an event: it is a key with its source.
 type Name struct{ Source, Key string }

@@ -14,6 +14,10 @@ type Notice struct {
 	Arrived []Ref
 	// Ended holds the ids of the events of which a run has ended.
 	Ended []int64
+	// Advanced holds the ids of the events of which a run has come to another step, or a file has been saved.
+	Advanced []int64
+	// Expectations holds the random ids of the expectations that have changed.
+	Expectations []string
 }
 
 // Wake notes that a run has become due in q.

@@ -98,7 +98,8 @@ func columnTypeOf(t reflect.Type) ColumnType {
 		return Text
 	case t == reflect.TypeFor[[]byte]():
 		return Bytes
-	case t == reflect.TypeFor[time.Time](), t.Kind() == reflect.Int, t.Kind() == reflect.Int64:
+	case t == reflect.TypeFor[time.Time](), t.Kind() == reflect.Int, t.Kind() == reflect.Int64,
+		t.Kind() == reflect.Bool:
 		return Integer
 	}
 	panic(fmt.Sprintf("store: a column cannot hold a %v", t))
@@ -115,6 +116,11 @@ func valueOf(field reflect.Value) any {
 			return t.UnixMicro()
 		}
 		return nil
+	case reflect.Bool:
+		if field.Bool() {
+			return int64(1)
+		}
+		return int64(0)
 	default:
 		return field.Int()
 	}

@@ -29,7 +29,7 @@ type attempt struct {
 	// committed is set if the action has committed the result itself. See [Complete].
 	committed atomic.Pointer[runs.Result]
 	// expectation is set if the action has read the event's expectation. See [AwaitContext].
-	expectation atomic.Pointer[expectations.Expectation]
+	expectation atomic.Pointer[expectations.Match]
 }
 
 // attemptKey is the key under which an action's context holds its attempt.

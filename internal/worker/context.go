@@ -27,18 +27,18 @@ func AwaitContext(ctx context.Context, within time.Duration) (json.RawMessage, e
 	if name.Source == store.AlertSource {
 		return nil, retry.Permanent(errors.New("an alert has no expectation; the context of an overdue job is in its body"))
 	}
-	x, err := store.Read(ctx, a.runner.node.Store, func(v store.View) (*expectations.Expectation, error) {
-		return expectations.OfEvent(v, name)
+	x, err := store.Read(ctx, a.runner.node.Store, func(v store.View) (expectations.Match, error) {
+		return expectations.MatchOf(v, a.task.Ref())
 	})
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("reading its expectation: %w", err)
-	case x != nil:
-		a.expectation.Store(x)
+	case x.Row != nil:
+		a.expectation.Store(&x)
 		return x.Context, nil
 	case a.task.ContextIsLate:
-		return nil, retry.Permanent(fmt.Errorf("no expectation came for %q within %s, so it has no context; "+
-			"expect the job and retry the run, or skip it", name.Key, units.Brief(within)))
+		return nil, retry.Permanent(fmt.Errorf(runs.NoExpectation+"%q within %s, so it has no context; "+
+			"it goes on if the job is expected after all, or else skip it", name.Key, units.Brief(within)))
 	}
 	return nil, &retry.Snooze{For: within, ForContext: true}
 }
@@ -48,6 +48,7 @@ func AwaitContext(ctx context.Context, within time.Duration) (json.RawMessage, e
 func (a *attempt) withExpectedLabels() runs.Task {
 	t := a.task.Task
 	if x := a.expectation.Load(); x != nil {
+		t.SetExpectation(*x)
 		t.Event.Labels = map[string]string{}
 		maps.Copy(t.Event.Labels, a.task.Event.Labels)
 		maps.Copy(t.Event.Labels, x.Labels)

@@ -60,7 +60,11 @@ var scheme = signature.Scheme{
 // Profile implements [hookonce.Provider]. The tolerance is that of ElevenLabs' libraries,
 // and the body limit is high because a body may hold a recording.
 func (Provider) Profile() hookonce.Profile {
-	return hookonce.Profile{Tolerance: 30 * time.Minute, MaxBody: 32 << 20}
+	return hookonce.Profile{
+		Tolerance: 30 * time.Minute,
+		MaxBody:   32 << 20,
+		Failed:    []string{"call_initiation_failure", "dubbing_language_failed"},
+	}
 }
 
 // Verifier implements [hookonce.Provider].

@@ -82,7 +82,9 @@ func (*Provider) Configure(s sender.Settings) (hookonce.Provider, error) {
 }
 
 // Profile implements [hookonce.Provider]. The body limit is high because an output may hold a file.
-func (*Provider) Profile() hookonce.Profile { return hookonce.Profile{MaxBody: 16 << 20} }
+func (*Provider) Profile() hookonce.Profile {
+	return hookonce.Profile{MaxBody: 16 << 20, Failed: []string{statusError}, ErrorCode: "payload.detail.0.type"}
+}
 
 // Verifier implements [hookonce.Provider]. It refuses every secret.
 func (*Provider) Verifier(string) (hookonce.Verifier, error) {

@@ -21,7 +21,11 @@ type Provider struct{}
 // Profile implements [hookonce.Provider]. The body limit is high because a prediction
 // holds its log and its input, which may be a file.
 func (Provider) Profile() hookonce.Profile {
-	return hookonce.Profile{Patience: 5 * time.Second, MaxBody: 16 << 20}
+	return hookonce.Profile{
+		Patience: 5 * time.Second,
+		MaxBody:  16 << 20,
+		Failed:   []string{"failed", "canceled", "aborted"},
+	}
 }
 
 // Verifier implements [hookonce.Provider].

@@ -24,7 +24,11 @@ type Provider struct{}
 
 // Profile implements [hookonce.Provider].
 func (Provider) Profile() hookonce.Profile {
-	return hookonce.Profile{Status: http.StatusNoContent}
+	return hookonce.Profile{
+		Status:    http.StatusNoContent,
+		Failed:    []string{JobFailed, JobCanceled},
+		ErrorCode: "error.code",
+	}
 }
 
 // Identify implements [hookonce.Provider].

@@ -52,7 +52,11 @@ func (*Provider) Configure(s sender.Settings) (hookonce.Provider, error) { retur
 
 // Profile implements [hookonce.Provider].
 func (*Provider) Profile() hookonce.Profile {
-	return hookonce.Profile{Answer: "<Response/>", AnswerType: "text/xml"}
+	return hookonce.Profile{
+		Answer:     "<Response/>",
+		AnswerType: "text/xml",
+		Failed:     []string{"undelivered", "busy", "no-answer", "absent", "failed", "canceled"},
+	}
 }
 
 // A resource is something whose changes of status Twilio posts.

@@ -143,7 +143,7 @@ func lookAtFormat2(ctx context.Context, o ops.Ops) *format2View {
 		v.Events[key] = must(o.Event(ctx, api.EventRequest{Source: "studio", Key: key}))
 	}
 	for _, id := range []string{"open", "overdue", "delayed"} {
-		v.Expectations[id] = must(o.Expectation(ctx, api.Job{Source: "studio", ID: id}))
+		v.Expectations[id] = must(o.Expectation(ctx, api.ExpectationRequest{Job: api.Job{Source: "studio", ID: id}})).Expectation
 	}
 	v.ByLabel = must(o.Expectations(ctx, api.ListRequest{Filter: api.Filter{Labels: map[string]string{"expected": "open"}}}))
 	v.ByType = must(o.Events(ctx, api.ListRequest{Filter: api.Filter{Type: "job.completed"}}))

@@ -299,11 +299,13 @@ func (s *schemas) responsesOf(r route) map[string]message {
 	case reflect.TypeFor[[]byte]():
 		text := map[string]content{"text/plain": {Schema: &jsonschema.Schema{Type: "string"}}}
 		responses["200"] = message{Description: "The body.", Content: text}
-	case reflect.TypeFor[api.Published](), reflect.TypeFor[api.Expected]():
-		responses["200"] = message{Description: "It was there already.", Content: asJSON(s.of(r.answer))}
-		responses["201"] = message{Description: "It is new.", Content: asJSON(s.of(r.answer))}
 	default:
 		responses["200"] = message{Description: "The answer.", Content: asJSON(s.of(r.answer))}
+	}
+	switch r.defaults.(type) {
+	case api.PublishRequest, api.ExpectRequest:
+		responses["200"] = message{Description: "It was there already.", Content: asJSON(s.of(r.answer))}
+		responses["201"] = message{Description: "It is new.", Content: asJSON(s.of(r.answer))}
 	}
 	return responses
 }

@@ -126,7 +126,7 @@ func loadContract() *contract {
 // routesOf returns routes whose token is a generated one.
 func routesOf(t *testing.T, store *hookonce.Store, inbox *hookonce.Inbox) http.Handler {
 	return must(admin.New(t.Context(), admin.Config{
-		Operations: inbox.Operations(), Ops: ops.On(store), URL: consoleURL, MaxWaits: 10, Log: slog.New(slog.DiscardHandler),
+		Operations: inbox.Operations(), Ops: ops.On(store), URL: consoleURL, Waits: make(chan struct{}, 10), Log: slog.New(slog.DiscardHandler),
 	}))
 }
 

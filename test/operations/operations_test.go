@@ -21,6 +21,7 @@ var suite = map[string]func(*site){
 	"match goes on in pages":                           matchGoesOnInPages,
 	"a cursor never pages through other events":        cursorNeverPagesThroughOtherEvents,
 	"an expectation is met":                            expectationIsMet,
+	"an own id is tried again":                         ownIDIsTriedAgain,
 	"runs are retried, skipped and replayed":           runsAreChanged,
 	"a confirmed change takes only what was counted":   confirmedChangeTakesOnlyWhatWasCounted,
 	"a confirmed erasure takes only what was counted":  confirmedErasureTakesOnlyWhatWasCounted,
@@ -204,11 +205,26 @@ func expectationIsMet(s *site) {
 	s.equal("open", len(must(s.Expectations(s.ctx, open)).Expectations), 1)
 
 	s.pay("17")
-	s.equal("its state", must(s.Expectation(s.ctx, api.Job{ID: "17"})).State, api.Met)
+	s.equal("its state", must(s.Expectation(s.ctx, api.ExpectationRequest{Job: api.Job{ID: "17"}})).State, api.Met)
 	s.equal("the event's", s.await("17").Expectation.Job, job)
 	check(s.Withdraw(s.ctx, job))
-	s.refuses("withdrawn", api.ErrNotFound, errOf(s.Expectation(s.ctx, job)))
+	s.refuses("withdrawn", api.ErrNotFound, errOf(s.Expectation(s.ctx, api.ExpectationRequest{Job: job})))
 	s.refuses("withdrawn twice", api.ErrNotFound, s.Withdraw(s.ctx, job))
+}
+
+func ownIDIsTriedAgain(s *site) {
+	job := api.Job{Source: "shop", ID: "order/17"}
+	first := must(s.Expect(s.ctx, api.ExpectRequest{Source: "shop", ID: job.ID, OwnID: true, Flow: "deliver"}))
+	s.equal("the first try", first.Progress, api.Progress{Status: api.JobWaiting, Try: 1, Files: []api.File{}})
+	s.equal("after a wait", must(s.Expectation(s.ctx, api.ExpectationRequest{Job: job, Wait: time.Millisecond})).Progress, first.Progress)
+
+	again := api.AgainRequest{Job: job, After: first.IdempotencyKey, Within: time.Hour}
+	second := must(s.Again(s.ctx, again))
+	s.equal("the second try", []any{second.Progress.Try, second.IdempotencyKey != first.IdempotencyKey}, []any{2, true})
+	s.equal("a repeat", must(s.Again(s.ctx, again)), second)
+	s.refuses("another key", api.ErrConflict, errOf(s.Again(s.ctx, api.AgainRequest{Job: job, After: "other"})))
+	s.refuses("another id", api.ErrNotFound, errOf(s.Again(s.ctx, api.AgainRequest{Job: api.Job{ID: "18"}, After: "other"})))
+	s.refuses("another flow", api.ErrInvalid, errOf(s.Expect(s.ctx, api.ExpectRequest{Source: "shop", ID: "18", Flow: "none"})))
 }
 
 func runsAreChanged(s *site) {

@@ -39,7 +39,7 @@ func TestOnlyAFinalStatusMeetsTheExpectationOfAJob(t *testing.T) {
 			want expectations.State
 		}{{tt.ongoing, expectations.Open}, {tt.final, expectations.Met}} {
 			in.deliver(delivery(step.body, "Webhook-Id", "msg_1"))
-			if got, err := in.ops.Expectation(t.Context(), api.Job{Source: "source", ID: "j1"}); expectations.State(got.State) != step.want || err != nil {
+			if got, err := in.ops.Expectation(t.Context(), api.ExpectationRequest{Job: api.Job{Source: "source", ID: "j1"}}); expectations.State(got.State) != step.want || err != nil {
 				t.Errorf("after %s the expectation is %s, %v; want %s", step.body, got.State, err, step.want)
 			}
 		}

@@ -51,9 +51,9 @@ type Config struct {
 	Metrics http.Handler
 	// Work, if set, serves /api/v1/work/, and checks its own tokens.
 	Work http.Handler
-	// MaxWaits is how many requests may wait for an event or a task at a time. Each holds a connection.
-	MaxWaits int
-	Log      *slog.Logger
+	// Waits holds a value for each request that is waiting, and so holds a connection. Its capacity is their limit.
+	Waits chan struct{}
+	Log   *slog.Logger
 }
 
 // A Guard serves the console and the API to requests that have a token, or the cookie of a session.
@@ -80,7 +80,7 @@ func New(ctx context.Context, c Config) (*Guard, error) {
 	mux.HandleFunc("GET /login", g.showLogin)
 	mux.HandleFunc("POST /login", g.logIn)
 	mux.HandleFunc("POST /logout", g.logOut)
-	server := &apiServer{ops: c.Operations, waits: make(chan struct{}, c.MaxWaits)}
+	server := &apiServer{ops: c.Operations, waits: c.Waits}
 	forAdmins, forApps := server.handlers()
 	mux.Handle("/api/", g.admitApps(forApps, g.protect(forAdmins, askForToken)))
 	mux.Handle("/", g.protect(console.New(c.Operations, c.Local), g.refusePage))

@@ -17,6 +17,7 @@ func TestAppTokenOpensItsRoutesAndNothingElse(t *testing.T) {
 	f := newFixture(t)
 	promised := []string{
 		"PUT /expectations/{source}/{id}", "DELETE /expectations/{source}/{id}",
+		"GET /expectations/{source}/{id}", "POST /expectations/{source}/{id}/again",
 		"POST /events", "GET /events/{source}/{key}", "GET /events/{source}/{key}/body",
 	}
 	for _, route := range Routes() {

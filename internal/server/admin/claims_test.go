@@ -20,7 +20,7 @@ func TestClaimsLeaveConnectionsForDeliveriesAndResults(t *testing.T) {
 	})
 	var err error
 	f.handler, err = New(t.Context(), Config{
-		Ops: f.ops, Token: token, URL: "http://127.0.0.1:8081/", Work: work, MaxWaits: 1, Log: slog.New(slog.DiscardHandler),
+		Ops: f.ops, Token: token, URL: "http://127.0.0.1:8081/", Work: work, Waits: make(chan struct{}, 1), Log: slog.New(slog.DiscardHandler),
 	})
 	f.must(err)
 	f.want(http.StatusOK, claim, "")

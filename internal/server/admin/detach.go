@@ -18,7 +18,7 @@ const detachAbove = 64
 // detach takes a request's connection over from the server, sends the answer when it comes, and closes it.
 // That frees the server's buffers and its goroutine's stack, which are most of what a wait costs: 5,000 waits
 // take about 135 MB with it and 230 MB without. It reports false if the connection cannot be taken, as with HTTP/2.
-func detach(w http.ResponseWriter, r *http.Request, wait func(context.Context) (*api.EventDetail, error)) bool {
+func detach(w http.ResponseWriter, r *http.Request, wait func(context.Context) (any, error)) bool {
 	if r.Method != http.MethodGet {
 		return false
 	}

@@ -83,7 +83,7 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) restart(token string) {
 	var err error
-	f.handler, err = New(f.t.Context(), Config{Ops: f.ops, Operations: f.inbox.Operations(), Token: token, Operators: []login.Operator{oncall, support}, Public: f.isPublic, Metrics: http.NotFoundHandler(), Local: func() console.Local { return console.Local{Askable: []string{"sume"}} }, AppTokens: func() []string { return []string{appToken} }, MaxWaits: maxWaits, URL: "http://127.0.0.1:8081/", Log: slog.New(slog.DiscardHandler)})
+	f.handler, err = New(f.t.Context(), Config{Ops: f.ops, Operations: f.inbox.Operations(), Token: token, Operators: []login.Operator{oncall, support}, Public: f.isPublic, Metrics: http.NotFoundHandler(), Local: func() console.Local { return console.Local{Askable: []string{"sume"}} }, AppTokens: func() []string { return []string{appToken} }, Waits: make(chan struct{}, maxWaits), URL: "http://127.0.0.1:8081/", Log: slog.New(slog.DiscardHandler)})
 	f.must(err)
 }
 

@@ -27,12 +27,12 @@ var (
 // opens says who may use each route and each page. Everyone else must be refused.
 var opens = map[string][]string{
 	"Events": readers, "Story": readers, "Input": readers, "OpenFile": readers, "Received": readers,
-	"Expectation": readers, "Expectations": readers, "Change": readers, "Verify": readers,
+	"Expectation": withApp(readers), "Expectations": readers, "Change": readers, "Verify": readers,
 	"Status": readers, "Backlog": readers, "Problems": readers, "Cluster": readers, "Activity": readers,
 	"Paces": readers, "Rejections": readers, "Incidents": readers,
 	"Event": withApp(readers), "Body": withApp(readers),
 
-	"Publish": withApp(writers), "Expect": withApp(writers), "Withdraw": withApp(writers),
+	"Publish": withApp(writers), "Expect": withApp(writers), "Again": withApp(writers), "Withdraw": withApp(writers),
 	"Retry": writers, "Replay": writers, "Skip": writers, "Pause": writers, "Resume": writers,
 	"CountChange": writers, "ConfirmChange": writers, "AbandonChange": writers,
 	"Erase": writers, "Import": writers, "RebuildIndex": writers, "Backup": writers, "Reconcile": writers,

@@ -25,7 +25,8 @@ func Routes() []Route {
 		route("Publish", "POST /events", o.Publish).to(ForApps),
 
 		route("Expect", "PUT /expectations/{source}/{id}", o.Expect).to(ForApps),
-		route("Expectation", "GET /expectations/{source}/{id}", o.Expectation),
+		route("Expectation", "GET /expectations/{source}/{id}", o.Expectation).to(ForApps),
+		route("Again", "POST /expectations/{source}/{id}/again", o.Again).to(ForApps),
 		route("Expectations", "GET /expectations", o.Expectations),
 		route("Withdraw", "DELETE /expectations/{source}/{id}", withoutAnswer(o.Withdraw)).to(ForApps).once(),
 

@@ -48,7 +48,7 @@ func (s *apiServer) handlers() (forAdmins, forApps *http.ServeMux) {
 			return
 		}
 		writeError(w, api.ErrForbidden.Errorf("an app token may expect a job, publish an event, and read or wait "+
-			"for one event; check the method and the path, or use the admin token"))
+			"for one job or event; check the method and the path, or use the admin token"))
 	})
 	return forAdmins, forApps
 }
@@ -73,8 +73,8 @@ func (s *apiServer) serve(w http.ResponseWriter, r *http.Request, route Route) {
 	ctx := caller.With(r.Context(), who)
 	// A bulk change or a wait can outlast the server's write timeout, so only the answer is timed.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
-	if event, ok := request.(api.EventRequest); ok && event.Wait > 0 {
-		s.serveWait(w, r, event)
+	if isWait(request) {
+		s.serveWait(w, r, route, request)
 		return
 	}
 	if r.Header.Get("Accept") == wire.Lines && route.HasLines {

@@ -5,23 +5,35 @@ import (
 	"net/http"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/caller"
 )
 
-// serveWait answers a request that waits for an event.
-func (s *apiServer) serveWait(w http.ResponseWriter, r *http.Request, request api.EventRequest) {
+func isWait(request any) bool {
+	switch r := request.(type) {
+	case api.EventRequest:
+		return r.Wait > 0
+	case api.ExpectationRequest:
+		return r.Wait > 0
+	}
+	return false
+}
+
+// serveWait answers a request that waits for an event or an expectation.
+func (s *apiServer) serveWait(w http.ResponseWriter, r *http.Request, route Route, request any) {
 	if err := s.beginWait(); err != nil {
 		writeError(w, err)
 		return
 	}
-	wait := func(ctx context.Context) (*api.EventDetail, error) {
+	who := caller.Of(r.Context()) // A wait that is detached has another context.
+	wait := func(ctx context.Context) (any, error) {
 		defer s.endWait()
-		return s.ops.Event(ctx, request)
+		return route.call(s.ops, caller.With(ctx, who), request)
 	}
 	if len(s.waits) > detachAbove && detach(w, r, wait) {
 		return
 	}
-	event, err := wait(r.Context())
-	writeAnswer(w, event, err)
+	answer, err := wait(r.Context())
+	writeAnswer(w, answer, err)
 }
 
 // limitClaims counts a worker's claim among the requests that wait, since it holds a connection as they do.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
@@ -41,6 +42,7 @@ const (
 // Types lists the event types of alerts.
 var Types = []string{
 	deadRuns, heldGroups, conflicts, oldBacklog, badSignatures, missed, pollFailing, lowDisk, expectations.OverdueType,
+	store.StuckType,
 }
 
 const (

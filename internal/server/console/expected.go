@@ -69,9 +69,9 @@ func (c console) expectationsOf(ctx context.Context, source, id string) (found [
 		sources = cluster.Sources
 	}
 	for _, source := range sources {
-		switch x, err := c.ops.Expectation(ctx, api.Job{Source: source, ID: id}); {
+		switch x, err := c.ops.Expectation(ctx, api.ExpectationRequest{Job: api.Job{Source: source, ID: id}}); {
 		case err == nil:
-			found = append(found, x)
+			found = append(found, x.Expectation)
 		case !errors.Is(err, api.ErrNotFound):
 			return nil, err
 		}

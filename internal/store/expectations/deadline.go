@@ -18,6 +18,9 @@ const OverdueType = "job.overdue"
 // AlertKey returns the key of the event that says that x is overdue. A job that is
 // withdrawn and then expected again has another.
 func (x Expectation) AlertKey() string {
+	if !x.IsByID() { // A key is never erased, so it must not hold the application's own id.
+		return fmt.Sprintf("%s@%s@%d", OverdueType, x.UID, x.Try)
+	}
 	return event.Key(fmt.Sprintf("%s@%s/%s@%d", OverdueType, x.Source, x.ID, x.CreatedAt.UnixMicro()))
 }
 
@@ -58,7 +61,17 @@ type LateRequest struct {
 	By     time.Duration // How late they must be.
 	Limit  int
 	Term   time.Duration // How long other callers do not get them.
+	Kind   Kind
 }
+
+// A Kind selects expectations by how their jobs are known. The zero Kind selects all.
+type Kind string
+
+// The kinds, each as its SQL condition. See [Expectation.IsByID].
+const (
+	ByID     Kind = ` AND own_id = 0 AND try = 1`
+	ByTicket Kind = ` AND (own_id = 1 OR try > 1)`
+)
 
 var postponeChecks = store.UpdateIn[timedJob]("expectations", `check_at = :at`, isJob)
 
@@ -66,7 +79,7 @@ var postponeChecks = store.UpdateIn[timedJob]("expectations", `check_at = :at`, 
 // overdue at the end of the term is late again.
 func LeaseLate(ctx context.Context, s *store.Store, r LateRequest) (jobs []Job, err error) {
 	err = s.Write(ctx, func(t *store.Txn) (err error) {
-		jobs, err = store.Select(t, `SELECT source, id FROM expectations WHERE source = ? AND check_at <= ?
+		jobs, err = store.Select(t, `SELECT source, id FROM expectations WHERE source = ? AND check_at <= ?`+string(r.Kind)+`
 			ORDER BY check_at LIMIT ? FOR UPDATE SKIP LOCKED`,
 			[]any{store.SourceName(r.Source), t.Now().Add(-r.By).UnixMicro(), r.Limit}, (*Job).fields)
 		rows := make([]timedJob, len(jobs))
@@ -105,6 +118,7 @@ func MarkOverdue(t *store.Txn, jobs []Job) ([]*Row, error) {
 		rows = append(rows, timedJob{Job: job, At: x.OverdueAt})
 	}
 	markOverdue.Send(t, rows, nil)
+	noteChanged(t, overdue)
 	return overdue, ReadContexts(t, overdue...)
 }
 

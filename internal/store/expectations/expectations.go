@@ -3,14 +3,16 @@
 // An expectation and the event of its job may come in either order, or at the same moment on
 // two nodes. Whichever commits second joins them. A lock on the job makes sure that the second
 // sees the first: whoever changes an expectation holds the lock alone, and whoever accepts
-// an event, or leaves a run waiting for its context, holds it shared.
+// an event, or leaves a run waiting for its context, holds it shared. An event that
+// comes with a ticket knows only the expectation's random id, so that is locked in the same way.
 //
-// Tables written: expectations, expectation_labels.
+// Tables written: expectations, expectation_labels, bindings.
 package expectations
 
 import (
+	"cmp"
 	"encoding/json"
-	"maps"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -46,21 +48,23 @@ type Expectation struct {
 	Deadline  time.Time
 	OverdueAt time.Time
 	MetAt     time.Time
+
+	// UID is random, so an id that is used again shares nothing with the earlier expectation.
+	// It is empty for one of an earlier format, until [GiveUID].
+	UID       string
+	OwnID     bool   // The ID is the application's, and names no job.
+	Flow      string // The one that its progress goes by, or "" for all.
+	KeyPrefix string // Of its idempotency keys.
+
+	Try        int       // From 1. The state and the times from Deadline on are of this try.
+	ReopenedAt time.Time // When this try began, unless it is the first.
 }
 
-// Statuses is for a provider that posts a job many times, each time under the key "id:status".
-// It holds every status, and whether it is final. If it is empty, a job has one event,
-// whose key is the job's id.
-type Statuses map[string]bool
+// IsByID reports whether the present try is for the job that has the expectation's id.
+func (x Expectation) IsByID() bool { return !x.OwnID && x.Try == 1 }
 
-// Sources holds the sources whose jobs can be expected, by name.
-type Sources map[string]Source
-
-// A Source is what a node announces about the jobs of one of its sources.
-type Source struct {
-	Statuses Statuses `json:"statuses,omitempty"`
-	CanAsk   bool     `json:"can_ask,omitempty"` // The node has a key to the provider's API.
-}
+// TriedAt returns when the present try began.
+func (x Expectation) TriedAt() time.Time { return cmp.Or(x.ReopenedAt, x.CreatedAt) }
 
 // A Row is an expectation with what only the store needs. Its Context is nil until [ReadContexts] reads it.
 type Row struct {
@@ -68,32 +72,47 @@ type Row struct {
 	statuses Statuses
 	event    int64     // The event that has met it, or 0.
 	endedAt  time.Time // When it was met or, until then, found overdue.
+
+	firstDeadline time.Time // Zero during the first try.
+}
+
+// firstWithin returns how long the first try had.
+func (x *Row) firstWithin() time.Duration {
+	return cmp.Or(x.firstDeadline, x.Deadline).Sub(x.CreatedAt)
 }
 
 const (
 	columns = `x.source, x.id, x.state, x.labels, x.created_at, x.deadline, x.overdue_at, x.ended_at,
-		CASE WHEN x.state = 'met' THEN x.ended_at END, x.event_id, x.statuses`
+		CASE WHEN x.state = 'met' THEN x.ended_at END, x.event_id, x.statuses,
+		coalesce(x.uid, ''), x.own_id = 1, x.flow, x.key_prefix, x.try, x.reopened_at, x.first_deadline`
 
 	isJob = `id = :id AND source = :source`
 )
 
 func (x *Row) fields() []any {
 	return append(x.Job.fields(), &x.State, store.JSON(&x.Labels), store.Time(&x.CreatedAt), store.Time(&x.Deadline),
-		store.Time(&x.OverdueAt), store.Time(&x.endedAt), store.Time(&x.MetAt), &x.event, store.JSON(&x.statuses))
+		store.Time(&x.OverdueAt), store.Time(&x.endedAt), store.Time(&x.MetAt), &x.event, store.JSON(&x.statuses),
+		&x.UID, &x.OwnID, &x.Flow, &x.KeyPrefix, &x.Try, store.Time(&x.ReopenedAt), store.Time(&x.firstDeadline))
 }
 
 func (x *Row) fieldsWithContext() []any { return append(x.fields(), store.JSON(&x.Context)) }
 
-// EventNames returns the names that the events of the job may have.
+// EventNames returns the names that the events of the job with its id may have. An own id has none.
 func (x *Row) EventNames() []store.Name {
-	if len(x.statuses) == 0 {
-		return []store.Name{{Source: x.Source, Key: x.ID}}
+	if x.OwnID {
+		return nil
 	}
-	var names []store.Name
-	for _, status := range slices.Sorted(maps.Keys(x.statuses)) {
-		names = append(names, store.Name{Source: x.Source, Key: x.ID + ":" + status})
+	return namesOf(x.Source, x.statuses.keysOf(x.ID))
+}
+
+// hasEvent reports whether a key is among [Row.EventNames].
+func (x *Row) hasEvent(key string) bool {
+	if x.OwnID || len(x.statuses) == 0 {
+		return !x.OwnID && key == x.ID
 	}
-	return names
+	id, status, _ := strings.Cut(key, ":")
+	_, isKnown := x.statuses[status]
+	return id == x.ID && isKnown
 }
 
 // JobsOf returns the jobs that events with these names may belong to.
@@ -127,13 +146,13 @@ func jobsOfRows(rows []*Row) []Job {
 // Found holds the expectations that a query has found.
 type Found map[Job]*Row
 
-// Of returns the expectation of the job that an event belongs to, or nil.
+// Of returns the expectation that has the id of an event's job, or nil.
 func (found Found) Of(event store.Name) *Row {
 	if len(found) == 0 {
 		return nil
 	}
 	for _, job := range JobsOf(event) {
-		if x := found[job]; x != nil && slices.Contains(x.EventNames(), event) {
+		if x := found[job]; x != nil && x.hasEvent(event.Key) {
 			return x
 		}
 	}
@@ -154,25 +173,54 @@ func request(tx store.Tx, jobs []Job) Found {
 
 // Lock locks jobs against everyone else, and returns their expectations.
 func Lock(t *store.Txn, jobs []Job) (Found, error) {
-	t.LockJobs(idsOf(jobs), false)
-	found := request(t, jobs)
-	return found, t.Flush()
-}
-
-// RequestShared takes a shared lock on the jobs of events, and asks for their expectations. No other
-// can be added until the transaction ends. The answer is ready once the transaction is flushed.
-func RequestShared(t *store.Txn, events []store.Name) Found {
-	if len(events) == 0 || isTableEmpty(t) {
-		return nil
+	if t.IsOnlyWriter() {
+		found := request(t, jobs)
+		return found, t.Flush()
 	}
-	jobs := JobsOf(events...)
-	t.LockJobs(idsOf(jobs), true)
-	return request(t, jobs)
+	// All locks must be taken at once, so the random ids are read first.
+	before := request(t, jobs)
+	if err := t.Flush(); err != nil {
+		return nil, err
+	}
+	names := idsOf(jobs)
+	for _, x := range before {
+		names = append(names, x.UID)
+	}
+	t.LockJobs(names, false)
+	found := request(t, jobs)
+	if err := t.Flush(); err != nil {
+		return nil, err
+	}
+	for job, x := range found {
+		if before[job] == nil || before[job].UID != x.UID {
+			return nil, fmt.Errorf("%w on an expectation that was just made", store.ErrLocked)
+		}
+	}
+	return found, nil
 }
 
-// isTableEmpty saves an inbox that expects nothing from looking up every key. It reports
+// RequestShared takes a shared lock on the jobs of events and on random ids, and asks for their expectations.
+// None can be added or changed until the transaction ends. The answers are ready once it is flushed.
+func RequestShared(t *store.Txn, events []store.Name, uids []string) (Found, ByUID) {
+	jobs := JobsOf(events...)
+	t.LockJobs(slices.Concat(idsOf(jobs), uids), true)
+	return request(t, jobs), RequestByUID(t, uids)
+}
+
+// LockShared takes a shared lock on the jobs of events, so that none gets an expectation until the transaction ends.
+func LockShared(t *store.Txn, events []store.Ref) {
+	var jobs []Job
+	for _, event := range events {
+		jobs = append(jobs, JobsOf(event.Name)...)
+	}
+	if len(jobs) > 0 {
+		t.LockJobs(idsOf(jobs), true)
+	}
+}
+
+// HasNone saves an inbox that expects nothing from looking up every key. It reports
 // false if other transactions can write, since one of them may be adding an expectation.
-func isTableEmpty(t *store.Txn) bool {
+func HasNone(t *store.Txn) bool {
 	if !t.IsOnlyWriter() {
 		return false
 	}

@@ -17,12 +17,14 @@ type endedJob struct {
 }
 
 // Prune removes the expectations that have been met or overdue for at least age,
-// unless their event still has its body.
+// unless one of their events still has its body.
 func Prune(ctx context.Context, s *store.Store, age time.Duration) error {
 	for from := int64(0); ; {
 		page, err := store.Read(ctx, s, func(v store.View) ([]endedJob, error) {
 			return store.Select(v, `SELECT source, id, ended_at FROM expectations x WHERE ended_at BETWEEN ? AND ?
-				AND NOT EXISTS (SELECT 1 FROM bodies b WHERE b.event_id = x.event_id) ORDER BY ended_at LIMIT ?`,
+				AND NOT EXISTS (SELECT 1 FROM bodies b WHERE b.event_id = x.event_id)
+				AND NOT EXISTS (SELECT 1 FROM bindings n JOIN bodies b ON b.event_id = n.event_id WHERE n.uid = x.uid)
+				ORDER BY ended_at LIMIT ?`,
 				[]any{from, v.Now().Add(-age).UnixMicro(), prunePage},
 				func(x *endedJob) []any { return append(x.fields(), &x.endedAt) })
 		})

@@ -16,13 +16,24 @@ func OfJob(v store.View, job Job) (*Expectation, error) {
 	return withContext(v, found[job])
 }
 
-// OfEvent returns the expectation of the job that an event belongs to, or nil.
-func OfEvent(v store.View, event store.Name) (*Expectation, error) {
-	found := request(v, JobsOf(event))
+// MatchOf returns the expectation that an event belongs to, with its context.
+func MatchOf(v store.View, event store.Ref) (Match, error) {
+	matches := RequestMatches(v, []store.Ref{event})
 	if err := v.Flush(); err != nil {
+		return Match{}, err
+	}
+	match := matches.Of(event)
+	_, err := withContext(v, match.Row)
+	return match, err
+}
+
+// OfEvent is like [MatchOf], but returns the expectation alone, or nil.
+func OfEvent(v store.View, event store.Ref) (*Expectation, error) {
+	match, err := MatchOf(v, event)
+	if err != nil || match.Row == nil {
 		return nil, err
 	}
-	return withContext(v, found.Of(event))
+	return &match.Expectation, nil
 }
 
 // JobsWithID returns the expected jobs, of any source, that have an id.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
 )
 
@@ -21,6 +22,10 @@ type New struct {
 	Context  json.RawMessage // Valid JSON.
 	Labels   map[string]string
 	Within   time.Duration
+
+	OwnID     bool
+	Flow      string
+	KeyPrefix string
 }
 
 // Row returns the expectation as it is stored if it is made now.
@@ -36,13 +41,20 @@ func (n *New) Row(now time.Time) *Row {
 		Labels:    labels,
 		CreatedAt: now,
 		Deadline:  now.Add(n.Within.Truncate(time.Microsecond)),
+		UID:       newUID(now),
+		OwnID:     n.OwnID,
+		Flow:      n.Flow,
+		KeyPrefix: n.KeyPrefix,
+		Try:       1,
 	}
 	return x
 }
 
 // IsSameAs reports whether n says the same as x, whose context must have been read.
 func (n *New) IsSameAs(x *Row) bool {
-	return x.Deadline.Sub(x.CreatedAt) == n.Within.Truncate(time.Microsecond) &&
+	return x.firstWithin() == n.Within.Truncate(time.Microsecond) &&
+		x.OwnID == n.OwnID &&
+		x.Flow == n.Flow &&
 		maps.Equal(x.Labels, n.Labels) &&
 		reflect.DeepEqual(jsonValue(x.Context), jsonValue(n.Context))
 }
@@ -65,6 +77,10 @@ type insertRow struct {
 	Statuses  string    `db:"statuses"`
 	Labels    string    `db:"labels"`
 	Context   string    `db:"context"`
+	UID       string    `db:"uid"`
+	OwnID     bool      `db:"own_id"`
+	Flow      string    `db:"flow"`
+	KeyPrefix string    `db:"key_prefix"`
 }
 
 // A labelRow is a row of expectation_labels, which is an index of the labels of the expectations that are not met.
@@ -106,6 +122,10 @@ func Insert(t *store.Txn, all []*Row) {
 			Statuses:  store.EncodeMap(x.statuses),
 			Labels:    store.EncodeMap(x.Labels),
 			Context:   string(x.Context),
+			UID:       x.UID,
+			OwnID:     x.OwnID,
+			Flow:      x.Flow,
+			KeyPrefix: x.KeyPrefix,
 		}
 	}
 	insertRows.Send(t, rows, nil)
@@ -116,6 +136,14 @@ func Insert(t *store.Txn, all []*Row) {
 func Remove(t *store.Txn, all []*Row) {
 	deleteRows.Send(t, jobsOfRows(all), nil)
 	deleteLabels.Send(t, labelRows(all), nil)
+	noteChanged(t, all)
+}
+
+// noteChanged has the commit wake those who watch the progress of expectations.
+func noteChanged(t *store.Txn, all []*Row) {
+	for _, x := range all {
+		t.Expectations = append(t.Expectations, x.UID)
+	}
 }
 
 // Withdraw removes the expectation of a job, and reports whether there was one.
@@ -132,11 +160,16 @@ func Withdraw(ctx context.Context, s *store.Store, job Job) (found bool, err err
 	return found, err
 }
 
-// Meet reports whether an event of the job is the first one that ends it. If so,
-// it notes that in x, which the caller must pass to [RecordMet].
-func (x *Row) Meet(event store.Ref, now time.Time) bool {
-	isFinal := len(x.statuses) == 0 || x.statuses[strings.TrimPrefix(event.Key, x.ID+":")]
-	if x.State == Met || !isFinal {
+// isEndedBy reports whether an event of one of its jobs is final. One with no key of its own is not understood.
+func (x *Row) isEndedBy(key string) bool {
+	_, status, _ := strings.Cut(key, ":")
+	return !event.IsBodyKey(key) && (len(x.statuses) == 0 || x.statuses[status])
+}
+
+// meet reports whether an event is the first one that ends a job of the present try. If so,
+// it notes that in x, which the caller must pass to [recordMet].
+func (x *Row) meet(event store.Ref, now time.Time) bool {
+	if x.State == Met || !x.isEndedBy(event.Key) {
 		return false
 	}
 	x.State = Met
@@ -159,15 +192,17 @@ var markMet = store.NewStatement[metRow](store.Bulk{
 	Guard: `event_id = 0`,
 })
 
-// RecordMet stores that expectations have been met.
-func RecordMet(t *store.Txn, met []*Row) {
+// recordMet stores that expectations have been met.
+func recordMet(t *store.Txn, met []*Row) {
 	rows := make([]metRow, len(met))
 	for i, x := range met {
 		rows[i] = metRow{Job: x.Job, Event: x.event, Now: x.MetAt}
-		if len(x.statuses) > 0 { // The event's key is not the job's id, by which someone may be waiting for it.
+		// The event's key is not the job's id, by which someone may be waiting for it.
+		if len(x.statuses) > 0 && x.IsByID() {
 			t.Arrived = append(t.Arrived, store.Ref{ID: x.event, Name: store.Name{Source: x.Source, Key: x.ID}})
 		}
 	}
 	markMet.Send(t, rows, nil)
 	deleteLabels.Send(t, labelRows(met), nil)
+	noteChanged(t, met)
 }

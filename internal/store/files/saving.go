@@ -171,6 +171,7 @@ func Confirm(t *store.Txn, id string, c Content) (File, error) {
 	f.State = Saved
 	f.Content = c
 	f.NextSHA256 = ""
+	t.Advanced = append(t.Advanced, f.Event)
 	return f, put(t, *before, f)
 }
 

@@ -1,5 +1,5 @@
 // Package intake has the commits that bring something into the store: an event, an
-// expectation, or the alert that a job is overdue. Each involves several rooms.
+// expectation, or the alert that a job is overdue or stuck. Each involves several rooms.
 //
 // Tables written: none.
 package intake
@@ -14,7 +14,6 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/events"
-	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
@@ -31,6 +30,8 @@ type NewEvent struct {
 	Header http.Header
 	// Ungrouped is set by [Accept]. It holds the runs of serial flows that were started in no group.
 	Ungrouped []stats.Ungrouped
+	// Expectation is set by [Accept]. It is the id of the event's expectation, if it has one.
+	Expectation string
 
 	flows       routing.Flows
 	joinCluster bool // The flows of other nodes count too.
@@ -91,6 +92,9 @@ type pending struct {
 	runs      []plannedRun
 	routedFor *routing.Cluster // The cluster for which runs was worked out.
 	ungrouped []stats.Ungrouped
+
+	expectationID string
+	needsBinding  bool // It is a duplicate with a ticket, and its event has no expectation.
 }
 
 func newPending(n *NewEvent) *pending {
@@ -169,7 +173,13 @@ func Accept(ctx context.Context, s *store.Store, newEvents ...NewEvent) ([]store
 	}
 	outcomes := make([]store.Outcome, len(all))
 	for i, p := range all {
+		if p.needsBinding {
+			if err := s.Write(ctx, p.bindLate); err != nil {
+				return nil, err
+			}
+		}
 		outcomes[i] = p.Outcome
+		newEvents[i].Expectation = p.expectationID
 		if p.Outcome == store.Accepted {
 			newEvents[i].Ungrouped = p.ungrouped
 			stats.CountUngrouped(s, p.ungrouped)
@@ -184,16 +194,15 @@ func acceptAll(t *store.Txn, all []*pending) error {
 		return nil
 	}
 	incoming := make([]*events.Incoming, len(all))
-	var expectable []store.Name
 	for i, p := range all {
 		incoming[i] = &p.Incoming
-		if p.Origin != store.Alert { // Nobody expects an alert, and its caller may hold job locks already.
-			expectable = append(expectable, p.Name())
-		}
 	}
 
 	// These three share one round trip.
-	expected := expectations.RequestShared(t, expectable)
+	expected, err := requestExpected(t, all)
+	if err != nil {
+		return err
+	}
 	getCluster := nodes.RequestCluster(t)
 	if err := events.TakeKeys(t, incoming); err != nil {
 		return err
@@ -203,15 +212,13 @@ func acceptAll(t *store.Txn, all []*pending) error {
 		return err
 	}
 
+	if err := expected.join(t, all); err != nil {
+		return err
+	}
+
 	var accepted, repeats []*events.Incoming
-	var met []*expectations.Row
 	var started []runs.New
 	for _, p := range all {
-		x := expected.Of(p.Name())
-		p.ExpectedLabels = nil
-		if x != nil {
-			p.ExpectedLabels = x.Labels
-		}
 		if p.Outcome != store.Accepted {
 			if p.Origin == store.Webhook {
 				repeats = append(repeats, &p.Incoming)
@@ -219,13 +226,9 @@ func acceptAll(t *store.Txn, all []*pending) error {
 			continue
 		}
 		accepted = append(accepted, &p.Incoming)
-		if x != nil && x.Meet(store.Ref{ID: p.ID, Name: p.Name()}, t.Now()) {
-			met = append(met, x)
-		}
 		p.route(cluster)
 		started = append(started, p.newRuns()...)
 	}
-	expectations.RecordMet(t, met)
 	events.StoreContents(t, accepted)
 	if err := runs.Start(t, started); err != nil {
 		return err

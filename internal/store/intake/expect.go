@@ -2,6 +2,8 @@ package intake
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/events"
@@ -64,7 +66,7 @@ func expectAll(t *store.Txn, requests []*expectRequest) error {
 }
 
 // joinEarlierEvents joins new expectations to the events that came before them. Those events
-// get the labels, and their runs that were waiting for a context go on.
+// get the labels, and their runs that wait for a context, or have died for want of one, go on.
 func joinEarlierEvents(t *store.Txn, added []*expectations.Row) error {
 	var names []store.Name
 	for _, x := range added {
@@ -75,8 +77,13 @@ func joinEarlierEvents(t *store.Txn, added []*expectations.Row) error {
 		return err
 	}
 
+	bound, err := expectations.TicketsOf(t, slices.Collect(maps.Values(ids)))
+	if err != nil {
+		return err
+	}
+
 	var earlier []int64
-	var met []*expectations.Row
+	var arrivals expectations.Arrivals
 	labels := map[int64]map[string]string{}
 	for _, x := range added {
 		for _, name := range x.EventNames() {
@@ -85,15 +92,13 @@ func joinEarlierEvents(t *store.Txn, added []*expectations.Row) error {
 				continue
 			}
 			earlier = append(earlier, id)
-			if len(x.Labels) > 0 {
+			if _, isAnothers := bound[id]; len(x.Labels) > 0 && !isAnothers {
 				labels[id] = x.Labels
 			}
-			if x.Meet(store.Ref{ID: id, Name: name}, t.Now()) {
-				met = append(met, x)
-			}
+			arrivals.AddByID(x, store.Ref{ID: id, Name: name}, t.Now())
 		}
 	}
-	expectations.RecordMet(t, met)
+	arrivals.Record(t)
 	runs.ReleaseFromContext(t, earlier)
 	return events.AddLabels(t, labels)
 }

@@ -2,9 +2,11 @@ package nodes
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/routing"
 )
 
@@ -84,4 +86,14 @@ func (p Published) Sources() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Expectable returns the sources whose jobs can be expected, as own or else the newest node describes each.
+func (p Published) Expectable(own expectations.Sources) expectations.Sources {
+	sources := expectations.Sources{}
+	for _, n := range slices.Backward(p.Nodes) {
+		maps.Copy(sources, n.Expectable)
+	}
+	maps.Copy(sources, own)
+	return sources
 }

@@ -51,12 +51,17 @@ func (f Flow) Matches(e *store.Event) bool {
 // matchesType reports whether f takes the type of e. An event without a key of its own is probably
 // not what the user expects, so it matches no pattern, and only a type that is named exactly.
 func (f Flow) matchesType(e *store.Event) bool {
-	if event.IsBodyKey(e.Key) {
+	if event.IsBodyKey(e.Key) || isStuckAlert(e) {
 		return slices.Contains(f.Events, e.Type)
 	}
 	return slices.ContainsFunc(f.Events, func(pattern string) bool {
 		return pattern == e.Type || match.Match(e.Type, pattern)
 	})
+}
+
+// isStuckAlert is true for the one alert that no pattern matches: an outage can raise thousands of it.
+func isStuckAlert(e *store.Event) bool {
+	return e.Source == store.AlertSource && e.Type == store.StuckType
 }
 
 func (f Flow) matchesBody(e *store.Event) bool {
@@ -77,6 +82,9 @@ func (f Flow) Mismatch(e *store.Event) string {
 	if !f.matchesType(e) {
 		if event.IsBodyKey(e.Key) {
 			return "the event has no key, and so starts only flows that name its type exactly"
+		}
+		if isStuckAlert(e) {
+			return "only flows that name " + store.StuckType + " exactly take it"
 		}
 		return "it takes only " + strings.Join(f.Events, " or ")
 	}

@@ -19,7 +19,8 @@ type Result struct {
 
 	// Delay is how long a run waits after it has failed or snoozed.
 	Delay time.Duration
-	// AwaitsContext, for a snooze, names the run's event. The snooze ends when its expectation comes.
+	// AwaitsContext names the run's event, if the run snoozes or dies for want of its expectation.
+	// It goes on when that comes.
 	AwaitsContext store.Name
 
 	// Plan and Place are for a run that leaves its step. It goes to the first step of Plan
@@ -31,6 +32,8 @@ type Result struct {
 	dueAt         time.Time
 	cutOffs       int
 	contextIsLate bool
+
+	hasContextNow bool // See [Result.goOnWithContext].
 }
 
 func (r *Result) leavesStep() bool { return r.Outcome == AttemptDone || r.Outcome == MovedOn }
@@ -66,11 +69,27 @@ func FinishIn(s *store.Store, tx store.Tx, r Result) (held bool, committed func(
 }
 
 func finishAll(t *store.Txn, calls []*finishCall) error {
+	var awaited []store.Ref
+	for _, call := range calls {
+		if call.AwaitsContext != (store.Name{}) {
+			awaited = append(awaited, call.awaitedEvent())
+		}
+	}
+	// An expectation that is not there now cannot come until this commit is over, and then finds its runs.
+	expectations.LockShared(t, awaited)
+	expected := expectations.RequestMatches(t, awaited)
+	cluster, err := nodes.Cluster(t)
+	if err != nil {
+		return err
+	}
+
 	var leaving, staying []*finishCall
 	var attempts []attemptRow
-	var awaited []store.Name
 	for _, call := range calls {
 		call.held = false
+		if call.AwaitsContext != (store.Name{}) && expected.Of(call.awaitedEvent()).Row != nil {
+			call.goOnWithContext()
+		}
 		if call.leavesStep() {
 			leaving = append(leaving, call)
 		} else {
@@ -79,23 +98,25 @@ func finishAll(t *store.Txn, calls []*finishCall) error {
 		if call.Outcome.WasTried() {
 			attempts = append(attempts, attemptRow{Lease: call.Lease, Attempt: call.Attempt})
 		}
-		if call.AwaitsContext != (store.Name{}) {
-			awaited = append(awaited, call.AwaitsContext)
-		}
-	}
-
-	// An expectation that is not there now cannot come until this commit is over, and then finds its runs waiting.
-	expected := expectations.RequestShared(t, awaited)
-	cluster, err := nodes.Cluster(t)
-	if err != nil {
-		return err
 	}
 	if err := advanceAll(t, leaving, cluster); err != nil {
 		return err
 	}
-	keepAll(t, staying, expected)
-	insertAttempts.Send(t, attempts, nil)
+	keepAll(t, staying)
+	recordAttempts(t, attempts)
 	return nil
+}
+
+func (r *Result) awaitedEvent() store.Ref { return store.Ref{ID: r.Event, Name: r.AwaitsContext} }
+
+// goOnWithContext makes the run due at once, because its expectation has come since the step looked for it.
+func (r *Result) goOnWithContext() {
+	r.Outcome = AttemptSnoozed
+	r.Error = ""
+	r.Failures = 0
+	r.Delay = 0
+	r.AwaitsContext = store.Name{}
+	r.hasContextNow = true
 }
 
 // advanceAll sends runs on from their steps.
@@ -118,6 +139,8 @@ func advanceAll(t *store.Txn, calls []*finishCall, cluster *routing.Cluster) err
 		if rows[i].State == store.Done {
 			ended = append(ended, turnRow{ID: call.ID, Turn: call.Turn})
 			t.Ended = append(t.Ended, call.Event)
+		} else {
+			t.Advanced = append(t.Advanced, call.Event)
 		}
 		return nil
 	})
@@ -131,23 +154,15 @@ func advanceAll(t *store.Txn, calls []*finishCall, cluster *routing.Cluster) err
 }
 
 // keepAll leaves runs at their steps.
-func keepAll(t *store.Txn, calls []*finishCall, expected expectations.Found) {
+func keepAll(t *store.Txn, calls []*finishCall) {
 	rows := make([]stayRow, len(calls))
 	for i, call := range calls {
 		rows[i] = stayAfter(call.Result, t.Now())
-		if expected.Of(call.AwaitsContext) != nil { // It has come since the step looked for it.
-			rows[i].DueAt = t.Now()
-			rows[i].Since = t.Now()
-			rows[i].WaitsFor = ""
-		}
 	}
 	keepLeasedRuns.Send(t, rows, func(i int, _ store.Row) error {
 		call := calls[i]
 		call.held = true
 		t.WakeIfDue(store.Queue{Flow: call.Flow, Step: call.Step}, rows[i].DueAt)
-		if rows[i].State == store.Dead {
-			t.Ended = append(t.Ended, call.Event)
-		}
 		return nil
 	})
 }

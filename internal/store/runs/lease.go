@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // A run may be what crashes its node, and the crash cuts off the runs beside it too.
@@ -51,6 +52,7 @@ type leaseCall struct {
 	limit      int // The request's Limit, or less.
 	candidates []candidate
 	tasks      []Task
+	expected   expectations.Matches // Of the tasks' events. It is ready once the commit is over.
 }
 
 var leasing = store.Operation[leaseCall]{Kind: store.Leases, Apply: leaseAll}
@@ -63,6 +65,10 @@ func Acquire(s *store.Store, r LeaseRequest) ([]Task, error) {
 	call := &leaseCall{LeaseRequest: r}
 	if err := leasing.Submit(context.Background(), s, call); err != nil {
 		return nil, err
+	}
+	for i := range call.tasks {
+		t := &call.tasks[i]
+		t.SetExpectation(call.expected.Of(t.Ref()))
 	}
 	if r.Pull != nil {
 		r.Pull.Full = len(call.tasks) == call.limit && call.limit < r.Limit
@@ -103,13 +109,33 @@ func leaseAll(t *store.Txn, calls []*leaseCall) error {
 			d.decide(call, c)
 		}
 	}
-	insertAttempts.Send(t, d.interrupted, nil)
+	recordAttempts(t, d.interrupted)
 	keepUnleasedRuns.Send(t, d.notLeased, nil)
 	leaseRuns.Send(t, d.leased, nil)
+	requestExpectations(t, calls)
 	if len(d.notLeased) > 0 {
 		t.WakeAll() // Other runs may be due behind those.
 	}
 	return nil
+}
+
+// requestExpectations asks for the expectations of the tasks' events, in the round trip of the commit.
+func requestExpectations(t *store.Txn, calls []*leaseCall) {
+	var events []store.Ref
+	for _, call := range calls {
+		for i := range call.tasks {
+			if task := &call.tasks[i]; task.Loaded { // For the others, Load asks.
+				events = append(events, task.Ref())
+			}
+		}
+	}
+	var expected expectations.Matches
+	if len(events) > 0 && !expectations.HasNone(t) {
+		expected = expectations.RequestMatches(t, events)
+	}
+	for _, call := range calls {
+		call.expected = expected
+	}
 }
 
 // leaseDecisions collects what becomes of the candidates of one commit.

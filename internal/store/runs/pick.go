@@ -128,7 +128,14 @@ func DueAfter(v store.View, q store.Queue, after *Task, dueBy time.Time) (tasks 
 			tasks = append(tasks, c.Task)
 			return err
 		})
-	return tasks, err
+	if err != nil {
+		return tasks, err
+	}
+	each := make([]*Task, len(tasks))
+	for i := range tasks {
+		each[i] = &tasks[i]
+	}
+	return tasks, readExpectations(v, each...)
 }
 
 // FreshFrom divides a queue in two. The runs of a large retry or replay get due times

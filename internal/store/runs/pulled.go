@@ -75,6 +75,7 @@ func checkLeases(v store.View, checks []*leaseCheck) error {
 		*check = leaseCheck{lease: check.lease, task: PulledTask{ReadAt: v.Now()}}
 		leases[i] = check.lease
 	}
+	var tasks []*Task
 	findPulledRuns.Send(v, leases, func(i int, row store.Row) error {
 		t := &checks[i].task
 		var c content
@@ -83,9 +84,13 @@ func checkLeases(v store.View, checks []*leaseCheck) error {
 		}
 		_ = c.fill(&t.Task) // If the content is large or damaged, the caller uses [Load].
 		checks[i].held = true
+		tasks = append(tasks, &t.Task)
 		return nil
 	})
-	return v.Flush()
+	if err := v.Flush(); err != nil {
+		return err
+	}
+	return readExpectations(v, tasks...)
 }
 
 // WasDone reports whether a lease has ended with its step done, and with this output.

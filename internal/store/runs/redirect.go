@@ -120,5 +120,5 @@ func (r orphan) kill(t *store.Txn, step string) {
 	r.Attempts++
 	last := Attempt{Outcome: AttemptDead, Step: step, Number: r.Attempts, StartedAt: t.Now(), Error: StepRemoved}
 	keepUnleasedRuns.Send(t, []stayRow{die(r.Lease, r.Progress, t.Now())}, nil)
-	insertAttempts.Send(t, []attemptRow{{Lease: r.Lease, Attempt: last}}, nil)
+	recordAttempts(t, []attemptRow{{Lease: r.Lease, Attempt: last}})
 }

@@ -4,7 +4,7 @@
 // then leased for one attempt. The result moves it to its next step, or leaves it to be tried
 // again. Every statement that changes a run is in transition.go.
 //
-// Tables written: runs, attempts, turns, skipped_leases, pauses.
+// Tables written: runs, attempts, deaths, turns, skipped_leases, pauses.
 package runs
 
 import (
@@ -80,6 +80,9 @@ const (
 	ErasedError  = "erased" // It replaces the error of an attempt whose event was erased.
 )
 
+// NoExpectation starts the error of a run that has died because its expectation did not come in time.
+const NoExpectation = "no expectation came for "
+
 type attemptRow struct {
 	Lease
 	Attempt
@@ -90,8 +93,10 @@ type attemptRow struct {
 var insertAttempts = store.NewStatement[attemptRow](store.Bulk{
 	Kind:  store.Insert,
 	Table: "attempts",
-	Guard: `:token = (SELECT r.token FROM runs r WHERE r.event_id = :event_id AND r.flow = :flow)`,
+	Guard: isLatestLease,
 })
+
+const isLatestLease = `:token = (SELECT r.token FROM runs r WHERE r.event_id = :event_id AND r.flow = :flow)`
 
 // RemoveAttempts deletes the records of the attempts of some events.
 func RemoveAttempts(t *store.Txn, events []int64) error {

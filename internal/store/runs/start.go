@@ -48,10 +48,9 @@ func enqueue(t *store.Txn, rows []startRow) error {
 	return nil
 }
 
-var findContextQueues = store.NewLookup[contextRow](`SELECT flow, step FROM runs
-	WHERE event_id = :event_id AND waits_for = 'context'`)
+var findContextQueues = store.NewLookup[contextRow](`SELECT flow, step FROM runs WHERE ` + needsContext)
 
-// ReleaseFromContext makes those runs of some events due that are waiting for an expectation.
+// ReleaseFromContext makes those runs of some events due that wait for an expectation, or have died for want of one.
 func ReleaseFromContext(t *store.Txn, events []int64) {
 	rows := make([]contextRow, len(events))
 	for i, event := range events {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/routing"
 )
 
@@ -38,10 +39,47 @@ type Task struct {
 	routing.Place
 	// HasFiles says whether the event had the row of any file when the task was read.
 	HasFiles bool
+	// Expectation is that of the event's job. It is zero if there was none when the task was read.
+	Expectation Expected
 
 	// The idempotency key is made of these names, where a rename has left them different from the present ones.
 	keySource string
 	KeyStep   string
+}
+
+// Expected names the expectation of a task's event, and the try that its job was submitted for.
+type Expected struct {
+	ID             string
+	Try            int
+	IdempotencyKey string
+}
+
+// Ref returns the task's event.
+func (t *Task) Ref() store.Ref { return store.Ref{ID: t.ID.Event, Name: t.Event.Name()} }
+
+// SetExpectation fills in t.Expectation, if there is a match.
+func (t *Task) SetExpectation(x expectations.Match) {
+	if x.Row != nil {
+		t.Expectation = Expected{ID: x.ID, Try: x.JobTry, IdempotencyKey: x.IdempotencyKey(x.JobTry)}
+	}
+}
+
+// readExpectations sets the expectations of those of the tasks that are loaded.
+func readExpectations(tx store.Tx, tasks ...*Task) error {
+	var events []store.Ref
+	for _, t := range tasks {
+		if t.Loaded {
+			events = append(events, t.Ref())
+		}
+	}
+	matches := expectations.RequestMatches(tx, events)
+	if err := tx.Flush(); err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		t.SetExpectation(matches.Of(t.Ref()))
+	}
+	return nil
 }
 
 // IdempotencyKey returns the key that every attempt of t's step shares. Its formula must
@@ -177,6 +215,9 @@ func Load(ctx context.Context, s *store.Store, t *Task) error {
 		if !found {
 			return store.ErrLeaseLost
 		}
-		return c.fill(t)
+		if err := c.fill(t); err != nil {
+			return err
+		}
+		return readExpectations(v, t)
 	})
 }

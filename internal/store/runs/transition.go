@@ -15,7 +15,7 @@ import (
 //	renew    running → running
 //	advance  running → waiting, done    the step has a result
 //	stay     running → waiting, dead    it has none
-//	release  waiting → waiting          what it waited for has come, or the clock was put back
+//	release  waiting, dead → waiting    what it waited for has come, or the clock was put back
 //	retry    waiting, dead → waiting
 //	skip     waiting, running, dead → skipped
 //
@@ -194,6 +194,8 @@ func stayAfter(r *Result, now time.Time) stayRow {
 		row.Since = row.DueAt
 		if r.AwaitsContext != (store.Name{}) {
 			row.WaitsFor = routing.ForContext
+		} else if r.hasContextNow {
+			row.WaitsFor = ""
 		}
 	case GivenBack:
 		row.Attempts--
@@ -227,14 +229,19 @@ var (
 	releaseHeldRuns = updateRuns[releaseRow](release+`, turn_at = :tried_at`, isRun)
 )
 
-// A contextRow makes those runs of an event due that are waiting for its expectation.
+// A contextRow makes those runs of an event due that need its expectation.
 type contextRow struct {
 	Event int64     `db:"event_id"`
 	Now   time.Time `db:"now"`
 }
 
-var releaseContextRuns = updateRuns[contextRow](`due_at = :now, since = :now, waits_for = ''`,
-	`event_id = :event_id AND waits_for = 'context'`)
+// needsContext finds the runs of an event that wait for its expectation, or have died for want of it.
+const needsContext = `runs.event_id = :event_id AND (runs.waits_for = 'context' OR runs.state = 'dead' AND
+	(SELECT a.error FROM attempts a WHERE a.event_id = runs.event_id AND a.flow = runs.flow
+		ORDER BY a.token DESC LIMIT 1) LIKE '` + NoExpectation + `%')`
+
+var releaseContextRuns = updateRuns[contextRow](
+	`state = 'waiting', due_at = :now, since = :now, waits_for = '', failures = 0, spent = 0, problem = ''`, needsContext)
 
 // An operatorRow is a retry or a skip.
 type operatorRow struct {

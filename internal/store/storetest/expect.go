@@ -40,7 +40,7 @@ func (n *node) expect(x expectations.New) store.Outcome {
 // stateOf returns the state of a job's expectation, or "" if it has none.
 func (n *node) stateOf(id string) expectations.State {
 	n.t.Helper()
-	x, err := n.ops().Expectation(n.t.Context(), api.Job{Source: "sume", ID: id})
+	x, err := n.ops().Expectation(n.t.Context(), api.ExpectationRequest{Job: api.Job{Source: "sume", ID: id}})
 	if !errors.Is(err, api.ErrNotFound) {
 		n.check(err)
 	}

@@ -81,7 +81,7 @@ func Detail(v store.View, id int64) (EventDetail, error) {
 	if err != nil {
 		return d, err
 	}
-	if d.Expectation, err = expectations.OfEvent(v, store.Name{Source: d.Source, Key: d.Key}); err != nil {
+	if d.Expectation, err = expectations.OfEvent(v, store.Ref{ID: id, Name: store.Name{Source: d.Source, Key: d.Key}}); err != nil {
 		return d, err
 	}
 	if d.Files, err = files.List(v, id); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
 )
@@ -14,6 +15,11 @@ const (
 	minPollInterval = 100 * time.Millisecond
 	maxPollInterval = 2 * time.Second
 )
+
+// pollIntervalAfter returns how long to rest after a poll that took some time.
+func pollIntervalAfter(took time.Duration) time.Duration {
+	return min(max(minPollInterval, 19*took), maxPollInterval)
+}
 
 // poll listens to this process's commits, and polls for those of others, until ctx ends. It
 // polls for each new waiter at once. The polls for all take about a twentieth of the time.
@@ -36,7 +42,7 @@ func (ws *Waiters) poll(ctx context.Context, hasUnpolled sleep.Signal) {
 		case <-timer.C:
 			start := time.Now()
 			pollFor(ws.list())
-			timer.Reset(min(max(minPollInterval, 19*time.Since(start)), maxPollInterval))
+			timer.Reset(pollIntervalAfter(time.Since(start)))
 		case <-ctx.Done():
 			return
 		}
@@ -78,7 +84,8 @@ func findEvents(v store.View, all []*waiter) ([]store.Ref, error) {
 		keys[i] = w.Key
 	}
 	var met []store.Ref
-	v.SendIn(`SELECT event_id, source, id FROM expectations WHERE event_id <> 0 AND id`, keys, func(row store.Row) error {
+	const metByID = `SELECT event_id, source, id FROM expectations WHERE event_id <> 0` + string(expectations.ByID)
+	v.SendIn(metByID+` AND id`, keys, func(row store.Row) error {
 		var ref store.Ref
 		err := row.Scan(store.RefFields(&ref)...)
 		met = append(met, ref)
@@ -136,10 +143,7 @@ func (ws *Waiters) wakeIfOver(v store.View, all []*waiter) error {
 // Until a node has announced itself, every flow counts.
 func (ws *Waiters) doableFlows(v store.View) (canBeDone func(flow string) bool, err error) {
 	published, err := nodes.ReadPublished(v)
-	flows := published.Flows()
-	if ws.ownFlows != nil {
-		flows = append(flows, ws.ownFlows()...)
-	}
+	flows := append(published.Flows(), ws.Own().Flows...)
 	return func(flow string) bool {
 		_, found := flows.Find(flow)
 		return found || len(published.Nodes) == 0

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/store/routing"
+	"github.com/hookonce/hookonce/internal/store/nodes"
 )
 
 // A waiter is one call of [Waiters.Wait].
@@ -26,32 +26,43 @@ type waiter struct {
 
 // Waiters holds the waiting calls of one inbox or command.
 type Waiters struct {
-	store    *store.Store
-	ownFlows func() routing.Flows
+	store *store.Store
+	own   func() nodes.Node
 
 	mu       sync.Mutex
 	all      map[*waiter]struct{}
-	byKey    index[string]
-	byEvent  index[int64]
+	byKey    index[string, *waiter]
+	byEvent  index[int64, *waiter]
 	unpolled []*waiter
 	stopped  chan struct{} // Closed while waits are stopped.
 
 	// These belong to the goroutine that polls, which runs while there are waiters.
 	hasUnpolled sleep.Signal
 	stopPolling context.CancelFunc
+
+	watchCount int
+	watcher    *watcher // It runs while there are watches.
 }
 
-// New returns the waiters of an inbox. OwnFlows returns the flows that the inbox has,
+// New returns the waiters of an inbox. Own returns the inbox's flows and expectable sources,
 // which it may not have announced. It is nil for a command.
-func New(s *store.Store, ownFlows func() routing.Flows) *Waiters {
+func New(s *store.Store, own func() nodes.Node) *Waiters {
 	return &Waiters{
-		store:    s,
-		ownFlows: ownFlows,
-		all:      map[*waiter]struct{}{},
-		byKey:    index[string]{},
-		byEvent:  index[int64]{},
-		stopped:  make(chan struct{}),
+		store:   s,
+		own:     own,
+		all:     map[*waiter]struct{}{},
+		byKey:   index[string, *waiter]{},
+		byEvent: index[int64, *waiter]{},
+		stopped: make(chan struct{}),
 	}
+}
+
+// Own returns the flows and expectable sources of the inbox. A command has none.
+func (ws *Waiters) Own() nodes.Node {
+	if ws.own == nil {
+		return nodes.Node{}
+	}
+	return ws.own()
 }
 
 // Stop ends every wait with [ErrStopped], now and until [Waiters.Resume].
@@ -81,10 +92,12 @@ func (ws *Waiters) isStopped() bool {
 	}
 }
 
+func (ws *Waiters) isFull() bool { return len(ws.all)+ws.watchCount >= Max }
+
 func (ws *Waiters) add(r Request) (*waiter, error) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if len(ws.all) == Max {
+	if ws.isFull() {
 		return nil, ErrTooMany
 	}
 	if len(ws.all) == 0 {
@@ -169,17 +182,17 @@ func (ws *Waiters) list() []*waiter {
 	return slices.Collect(maps.Keys(ws.all))
 }
 
-// An index finds waiters by a key.
-type index[K comparable] map[K]map[*waiter]struct{}
+// An index finds waiters or watches by a key.
+type index[K, W comparable] map[K]map[W]struct{}
 
-func (x index[K]) add(key K, w *waiter) {
+func (x index[K, W]) add(key K, w W) {
 	if x[key] == nil {
-		x[key] = map[*waiter]struct{}{}
+		x[key] = map[W]struct{}{}
 	}
 	x[key][w] = struct{}{}
 }
 
-func (x index[K]) remove(key K, w *waiter) {
+func (x index[K, W]) remove(key K, w W) {
 	delete(x[key], w)
 	if len(x[key]) == 0 {
 		delete(x, key)

@@ -1,4 +1,5 @@
-// Package waits lets callers wait until an event has come and its runs have ended.
+// Package waits lets callers wait until an event has come and its runs have ended,
+// or watch the progress of an expectation.
 //
 // A waiting call holds no connection. The commits of this process wake it at once.
 // For those of other processes, one goroutine polls on behalf of all the calls.
@@ -18,7 +19,7 @@ import (
 	"github.com/hookonce/hookonce/internal/store/views"
 )
 
-// Max is how many calls may wait on one [Waiters] at a time.
+// Max is how many calls may wait or watch on one [Waiters] at a time.
 const Max = 10_000
 
 // finalReadTimeout bounds the read with which a wait ends when its time is up.

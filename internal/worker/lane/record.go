@@ -113,5 +113,8 @@ func (l *Lane) log(level slog.Level, message string, t runs.Task, args ...any) {
 		return
 	}
 	task := []any{"source", t.Event.Source, "key", t.Event.Key, "step", l.Queue.String(), "attempt", t.Attempts}
+	if t.Expectation.ID != "" {
+		task = append(task, "expectation", t.Expectation.ID)
+	}
 	l.node.Log.Log(ctx, level, message, append(task, args...)...)
 }

@@ -3,10 +3,10 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/safetext"
-	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/retry"
 )
@@ -52,6 +52,9 @@ func Dead(t runs.Task, err error) runs.Result {
 	r := t.Result(runs.AttemptDead)
 	r.Failures++
 	r.Error = errorText(err)
+	if t.ContextIsLate && strings.HasPrefix(r.Error, runs.NoExpectation) {
+		r.AwaitsContext = t.Event.Name()
+	}
 	return r
 }
 
@@ -70,7 +73,7 @@ func Snoozed(t runs.Task, snooze *retry.Snooze, took time.Duration) runs.Result 
 	r.Duration = took
 	r.Delay = max(snooze.For, minSnooze)
 	if snooze.ForContext {
-		r.AwaitsContext = store.Name{Source: t.Event.Source, Key: t.Event.Key}
+		r.AwaitsContext = t.Event.Name()
 	}
 	return r
 }

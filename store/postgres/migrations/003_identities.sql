@@ -60,3 +60,31 @@ CREATE TABLE stale_blocks (
 );
 
 ALTER TABLE runs ADD COLUMN turn_at bigint;
+
+ALTER TABLE expectations
+    ADD COLUMN uid            text COLLATE "C",
+    ADD COLUMN own_id         bigint NOT NULL DEFAULT 0,
+    ADD COLUMN flow           text NOT NULL DEFAULT '',
+    ADD COLUMN key_prefix     text NOT NULL DEFAULT '',
+    ADD COLUMN try            bigint NOT NULL DEFAULT 1,
+    ADD COLUMN reopened_at    bigint,
+    ADD COLUMN first_deadline bigint;
+
+-- This reads the table once, and finds no row to index.
+CREATE UNIQUE INDEX expectations_uid ON expectations (uid) WHERE uid IS NOT NULL;
+
+CREATE TABLE bindings (
+    event_id bigint PRIMARY KEY,
+    uid      text COLLATE "C" NOT NULL,
+    try      bigint NOT NULL,
+    ended_at bigint
+);
+
+CREATE INDEX bindings_uid ON bindings (uid);
+
+CREATE TABLE deaths (
+    event_id bigint NOT NULL,
+    flow     text COLLATE "C" NOT NULL,
+    token    bigint NOT NULL,
+    PRIMARY KEY (event_id, flow, token)
+);

@@ -65,3 +65,35 @@ CREATE TABLE stale_blocks (
 
 -- When a run that was held behind others of its group got its turn.
 ALTER TABLE runs ADD COLUMN turn_at INTEGER;
+
+-- An expectation has a random id, from which its URLs and idempotency keys are made.
+-- One from an earlier format gets it when it is first read.
+ALTER TABLE expectations ADD COLUMN uid        TEXT;
+ALTER TABLE expectations ADD COLUMN own_id     INTEGER NOT NULL DEFAULT 0; -- 1 if its id is not a job's.
+ALTER TABLE expectations ADD COLUMN flow       TEXT    NOT NULL DEFAULT '';
+ALTER TABLE expectations ADD COLUMN key_prefix TEXT    NOT NULL DEFAULT '';
+ALTER TABLE expectations ADD COLUMN try        INTEGER NOT NULL DEFAULT 1;
+-- These two are NULL during the first try.
+ALTER TABLE expectations ADD COLUMN reopened_at    INTEGER;
+ALTER TABLE expectations ADD COLUMN first_deadline INTEGER;
+
+CREATE UNIQUE INDEX expectations_uid ON expectations (uid) WHERE uid IS NOT NULL;
+
+-- The events that came by an expectation's webhook URL or idempotency key. A row outlives
+-- its expectation, so that no duplicate can give the event to another.
+CREATE TABLE bindings (
+    event_id INTEGER PRIMARY KEY,
+    uid      TEXT    NOT NULL,
+    try      INTEGER NOT NULL,
+    ended_at INTEGER -- When it was bound, if it ends its job. Else NULL.
+) STRICT;
+
+CREATE INDEX bindings_uid ON bindings (uid);
+
+-- The runs that have died, until their job.stuck events are stored.
+CREATE TABLE deaths (
+    event_id INTEGER NOT NULL,
+    flow     TEXT    NOT NULL,
+    token    INTEGER NOT NULL,
+    PRIMARY KEY (event_id, flow, token)
+) STRICT, WITHOUT ROWID;
