@@ -98,7 +98,18 @@ flows:
 	b.sees("attempt 1 by", "delayed, and due in")
 	b.fits("story")
 	b.press("Overview")
-	b.sees("and took 0")
+	b.sees("and took 0", "s3://"+s3.Bucket, "in 3 files")
+
+	b.open(server.URL + "/hookonce/event?key=job_1")
+	b.leave(chromedp.Click(`figure:has(img) a[href$="link=1"]`))
+	b.holds(fmt.Sprintf(`location.href.startsWith(%q) && document.querySelector("img").naturalWidth > 0`, s3.Endpoint))
+	presigned := run(b, chromedp.Evaluate[string](`location.href`))
+	b.open(server.URL + "/hookonce/event?key=job_1")
+	site.Run("erase", "job_1", "--yes")
+	b.sees("A file was erased")
+	if status, _ := rig.Get(t, presigned); status != http.StatusNotFound {
+		t.Errorf("after the erasure, the bucket answers %d", status)
+	}
 }
 
 func TestTwoNodesShareOneConsoleThroughAnOutage(t *testing.T) {

@@ -22,12 +22,7 @@ type savedFile struct {
 }
 
 // Name returns the last part of the file's location.
-func (f savedFile) Name() string {
-	if f.Location == "" {
-		return "An erased file"
-	}
-	return path.Base(f.Location)
-}
+func (f savedFile) Name() string { return path.Base(f.Location) }
 
 // Player returns "image", "video" or "audio", or "" for a file that a page does not show.
 func (f savedFile) Player() string {

@@ -17,6 +17,7 @@ import (
 
 var opsTests = []test{
 	problemsGroupRunsByStepAndKindOfError,
+	changeSaysWhichErrorsItHasSelected,
 	runLeavesItsProblemWhenItGoesOn,
 	deadRunsOfFormat1GetTheirProblem,
 	historyKeepsWhatAReplayRemoves,

@@ -78,6 +78,21 @@ func problemsGroupRunsByStepAndKindOfError(t *testing.T, n *node) {
 	are(t, "problems that are left", n.problemCounts(), "deliver/save 5 0")
 }
 
+func changeSaysWhichErrorsItHasSelected(t *testing.T, n *node) {
+	n.accept(webhook("a", save), webhook("b", save), webhook("c", save))
+	errorOf := map[string]string{"a": "no order 17", "b": "no order 17", "c": "no order 18"}
+	for _, task := range n.claim(save, 3) {
+		n.finish(ended(task, runs.AttemptDead, errorOf[task.Event.Key]))
+	}
+	request := api.CountRequest{Verb: api.Skip, Filter: api.Filter{Problem: n.problems()[0].ID}}
+	counted, err := n.ops().CountChange(t.Context(), request)
+	n.check(err)
+	are(t, "errors", counted.Errors, api.ErrorCount{Error: "no order 17", Runs: 2}, api.ErrorCount{Error: "no order 18", Runs: 1})
+	finished, err := n.ops().ConfirmChange(t.Context(), api.ConfirmRequest{ID: counted.ID})
+	n.check(err)
+	equal(t, "the error of the problem, which is gone", finished.ProblemError, "no order 18")
+}
+
 func runLeavesItsProblemWhenItGoesOn(t *testing.T, n *node) {
 	n.accept(webhook("job", save))
 	n.finish(failed(n.claimOnly(save), 0))
