@@ -37,7 +37,7 @@ flows:
   deliver:
     events: [job.completed]
     steps:
-      - {name: files, save: {to: "s3://%s/media", endpoint: %q, region: us-east-1, allow_private: true}}
+      - {name: files, save: {to: "s3://%s/media", endpoint: %q, region: us-east-1, link: 1h, allow_private: true}}
       - {name: order, context: {within: 1h}}
       - {name: watermark, if: "{{ .Steps.order.trial }}", exec: "true"}
       - {name: upscale, pull: {token: the-token-of-the-workers}}
