@@ -180,5 +180,9 @@ flows:
 	b.press("Overview")
 	b.sees("2 nodes running")
 	one.Kill()
-	b.sees("1 node running", "1 has fallen silent")
+	// The node is shown as silent only until it is forgotten, which may be between two of the page's own updates.
+	rig.Eventually(t, "a silent node", func() bool {
+		b.open(two.URL + "/hookonce/")
+		return run(b, chromedp.Evaluate[bool](`/1 node running.*1 has fallen silent/s.test(document.body.innerText)`))
+	})
 }
