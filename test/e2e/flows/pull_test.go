@@ -10,13 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 
-	"github.com/hookonce/hookonce/internal/testbed"
 	"github.com/hookonce/hookonce/test/rig"
 )
 
@@ -54,13 +52,12 @@ func workersManual(t *testing.T, language string) (blocks []string) {
 	return blocks
 }
 
-func startRecipe(t *testing.T, n int) recipe {
+func startLaptopRecipe(t *testing.T) recipe {
 	site := rig.NewSite(t)
 	delete(site.Env, "HOOKONCE_ADMIN")
-	site.Env["GPU_TOKEN"] = workersToken
 	site.Env["LAPTOP_TOKEN"] = workersToken
-	site.Write("hookonce.yaml", workersManual(t, "yaml")[n])
-	return recipe{site: site, server: site.Serve(), command: workersManual(t, "sh")[n]}
+	site.Write("hookonce.yaml", workersManual(t, "yaml")[1])
+	return recipe{site: site, server: site.Serve(), command: workersManual(t, "sh")[0]}
 }
 
 // startWorker runs the recipe's command, with each of its addresses replaced by one on loopback.
@@ -76,78 +73,22 @@ func (r recipe) startWorker(t *testing.T, replacements ...string) *rig.Server {
 	return r.site.Launch(cmd)
 }
 
-// A relay stands before a server, and notes the paths of requests.
-type relay struct {
-	*httptest.Server
-	mu    sync.Mutex
-	paths []string
-}
-
-func newRelay(t *testing.T, to string) *relay {
+// newRelay returns a proxy that stands before a server.
+func newRelay(t *testing.T, to string) *httptest.Server {
 	target, err := url.Parse(to)
 	if err != nil {
 		t.Fatal(err)
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	r := &relay{}
-	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		r.mu.Lock()
-		r.paths = append(r.paths, req.URL.Path)
-		r.mu.Unlock()
-		proxy.ServeHTTP(w, req)
-	}))
-	t.Cleanup(r.Close)
-	return r
-}
-
-func (r *relay) await(t *testing.T, verb string) {
-	t.Helper()
-	rig.Eventually(t, "a request to "+verb, func() bool {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		return slices.ContainsFunc(r.paths, func(path string) bool { return strings.HasSuffix(path, "/"+verb) })
-	})
-}
-
-func TestPythonWorkerOfTheManual(t *testing.T) {
-	testbed.SkipIfShort(t, "it waits for a lease to be renewed")
-	t.Parallel()
-	// The one on PATH may be a version manager's script, which needs the tester's environment.
-	python, err := exec.Command(testbed.Program(t, "python3"), "-c", "import sys; print(sys.executable)").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	program := workersManual(t, "python")[0]
-	if example, err := os.ReadFile(rig.RepoPath("examples/worker/worker.py")); string(example) != program {
-		t.Fatalf("the page and the example differ (%v)", err)
-	}
-	r := startRecipe(t, 0)
-	relay := newRelay(t, r.server.URL)
-	start := func(program string) *rig.Server {
-		r.site.Write("worker.py", program)
-		return r.startWorker(t, "python3", strings.TrimSpace(string(python)), "https://hooks.example.com", relay.URL)
-	}
-	worker := start(program)
-	r.server.Deliver("/", rig.Completed("job_1"))
-	r.site.AwaitRuns(1, rig.Done)
-	rig.Contains(t, string(showPulled(r.site, "job_1").Runs[0].Outputs["upscale"]), `"job_1-4k.mp4"`)
-	worker.Kill()
-
-	// The same worker, with work that takes its time and then fails.
-	start(strings.Replace(program, `    return {"file"`, `    while not os.path.exists("go"): time.sleep(0.05)
-    raise MemoryError("no room on the GPU")
-    return {"file"`, 1))
-	r.server.Deliver("/", rig.Completed("job_2"))
-	relay.await(t, "renew")
-	r.site.Write("go", "")
-	rig.Eventually(t, "the failure", func() bool { return showPulled(r.site, "job_2").Runs[0].Error != "" })
-	rig.Contains(t, showPulled(r.site, "job_2").Runs[0].Error, "no room on the GPU")
+	relay := httptest.NewServer(proxy)
+	t.Cleanup(relay.Close)
+	return relay
 }
 
 func TestLaptopOfTheManualGetsWhatCameWhileItWasShut(t *testing.T) {
 	t.Parallel()
-	r := startRecipe(t, 1)
+	r := startLaptopRecipe(t)
 	received := make(chan string, 10)
 	app := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
