@@ -112,7 +112,7 @@ func (b *bucket) stat(ctx context.Context, name string) (*stored, error) {
 		return nil, b.explain(err)
 	}
 
-	found := &stored{size: info.Size, mark: info.UserMetadata[markKey]}
+	found := &stored{size: info.Size, modified: info.LastModified, mark: info.UserMetadata[markKey]}
 	if sum := info.UserMetadata[checksumKey]; hexSHA256.MatchString(sum) {
 		found.known = &content{size: info.Size, sha256: sum, storedType: info.ContentType}
 	}

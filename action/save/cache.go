@@ -40,3 +40,41 @@ func (c *cache[T]) get(ctx context.Context, key string, load func(context.Contex
 	c.mu.Unlock()
 	return entry()
 }
+
+// maxChecksums bounds the memory of a [checksumCache], which starts afresh when it is full.
+const maxChecksums = 4096
+
+// checksums spares a file that lacks its mark from being read for each range that a player asks for.
+var checksums = checksumCache{sums: map[fileVersion]string{}}
+
+// A checksumCache remembers the checksums of files for as long as they stay unchanged.
+type checksumCache struct {
+	mu   sync.Mutex
+	sums map[fileVersion]string
+}
+
+type fileVersion struct {
+	location       string
+	size, modified int64
+}
+
+func (c *checksumCache) get(ctx context.Context, location string, file *stored) (string, error) {
+	version := fileVersion{location: location, size: file.size, modified: file.modified.UnixNano()}
+	c.mu.Lock()
+	sum, isKnown := c.sums[version]
+	c.mu.Unlock()
+	if isKnown {
+		return sum, nil
+	}
+	read, err := file.content(ctx)
+	if err != nil {
+		return "", err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.sums) >= maxChecksums {
+		clear(c.sums)
+	}
+	c.sums[version] = read.sha256
+	return read.sha256, nil
+}

@@ -3,13 +3,10 @@ package save
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 	"time"
 
-	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store/files"
 )
@@ -33,7 +30,7 @@ type destination interface {
 	// abort removes the unfinished writes of one file, so that none of them can be published.
 	abort(ctx context.Context, name, mark string) error
 	remove(ctx context.Context, name string) error
-	// checkVolume returns [saved.ErrElsewhere] unless this is the place that prepare returned volume for.
+	// checkVolume returns saved.ErrElsewhere if this may not be the place that prepare returned volume for.
 	checkVolume(volume string) error
 }
 
@@ -65,7 +62,8 @@ func newDestination(c Config) (destination, error) {
 
 // A stored is what a destination has under a name.
 type stored struct {
-	size int64
+	size     int64
+	modified time.Time
 	// mark is "" if the storage keeps none, a copy has lost it, or another program wrote the file.
 	mark string
 	// isOther is set for a folder, a symbolic link or the like.
@@ -104,83 +102,12 @@ func (s *stored) isOf(ctx context.Context, row files.File) (bool, error) {
 
 // showsItIs reports whether s, which no row accounts for, is the artifact of t as it should be.
 func (s *stored) showsItIs(ctx context.Context, t target) (bool, error) {
-	if s.isOther || t.isMade || s.mark != t.mark && (s.mark != "" || t.SHA256 == "") {
+	if t.isMade {
+		return s.mark == t.mark, nil // Each attempt may make other content, so only the mark can show it.
+	}
+	if s.isOther || s.mark != t.mark && (s.mark != "" || t.SHA256 == "") {
 		return false, nil
 	}
 	c, err := s.content(ctx)
 	return err == nil && t.accepts(c), err
-}
-
-// A storage is a destination as package saved uses it.
-type storage struct {
-	to destination
-	// needsMark is set if a checksum does not prove that Hookonce saved a file.
-	needsMark bool
-}
-
-func init() { saved.RegisterStorage(newStorage) }
-
-func newStorage(d files.Destination) (saved.Storage, error) {
-	if !strings.HasPrefix(d.Location, "s3://") {
-		return storage{to: folder{dir: d.Location}, needsMark: d.IsGuessed}, nil
-	}
-	c := Config{To: d.Location, Endpoint: d.Endpoint, Region: d.Region, PathStyle: &d.PathStyle}
-	to, err := newDestination(c.withDefaults())
-	return storage{to: to}, err
-}
-
-func (s storage) nameOf(f files.File) string {
-	name, _ := s.to.describe().NameOf(f.Location)
-	return name
-}
-
-// Open does not read the file to check it, so one that has no mark is known by its size.
-func (s storage) Open(ctx context.Context, f files.File) (io.ReadSeekCloser, error) {
-	file, found, err := s.to.open(ctx, s.nameOf(f))
-	if err != nil {
-		return nil, err
-	}
-	hasOtherMark := found.mark != "" && f.Old == nil || s.needsMark
-	if found.mark != f.Mark && (hasOtherMark || found.size != f.Size) {
-		_ = file.Close()
-		return nil, fmt.Errorf("another file has taken its place: %w", fs.ErrNotExist)
-	}
-	return file, nil
-}
-
-func (s storage) Presign(ctx context.Context, f files.File, from time.Time, lasts time.Duration) (string, error) {
-	b, isBucket := s.to.(*bucket)
-	if !isBucket {
-		return "", errors.New("a folder's files have links only through a LinkServer")
-	}
-	return b.link(ctx, s.nameOf(f), from, lasts)
-}
-
-func (s storage) Remove(ctx context.Context, f files.File) error {
-	name := s.nameOf(f)
-	if !validName(name) {
-		return nil // Hookonce has never saved a file under such a name.
-	}
-	if err := s.to.abort(ctx, name, f.Mark); err != nil || f.SHA256 == "" && f.NextSHA256 == "" {
-		return err // A file that was never published has left nothing else.
-	}
-	found, err := s.to.stat(ctx, name)
-	if err != nil {
-		return err
-	}
-	if found == nil {
-		return s.to.checkVolume(f.Volume)
-	}
-	isOwn, err := found.isOf(ctx, f)
-	switch {
-	case err != nil:
-		return err
-	case !isOwn:
-		return s.to.checkVolume(f.Volume) // Another file has taken its place.
-	case found.mark != f.Mark && s.needsMark:
-		return errors.New("no step saves to its folder, and no mark shows that Hookonce saved it; remove it yourself")
-	case found.size != f.Size && f.NextSHA256 == "":
-		return errors.New("another program has changed it since it was saved; remove it or move it yourself")
-	}
-	return s.to.remove(ctx, name)
 }

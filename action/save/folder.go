@@ -99,7 +99,14 @@ func (f folder) checkVolume(volume string) error {
 		return cmp.Or(unlessMissing(err), saved.ErrElsewhere)
 	}
 	defer dir.Close()
-	if volume != "" && readAttribute(dir, volumeAttribute) != volume {
+	if volume == "" {
+		// With no id to compare, an empty folder may be a mount point with nothing mounted on it.
+		if _, err = dir.Readdirnames(1); errors.Is(err, io.EOF) {
+			return saved.ErrElsewhere
+		}
+		return err
+	}
+	if readAttribute(dir, volumeAttribute) != volume {
 		return saved.ErrElsewhere
 	}
 	return nil
@@ -146,7 +153,7 @@ func (f folder) open(_ context.Context, name string) (io.ReadSeekCloser, *stored
 		return nil, nil, err
 	}
 	read := func(ctx context.Context) (content, error) { return f.measure(ctx, name) }
-	return file, &stored{size: info.Size(), mark: readAttribute(file, markAttribute), read: read}, nil
+	return file, &stored{size: info.Size(), modified: info.ModTime(), mark: readAttribute(file, markAttribute), read: read}, nil
 }
 
 // measure also syncs the file's folders, as the attempt that saved it may have crashed before it did.

@@ -17,7 +17,7 @@ type ledger interface {
 	Maker() files.Maker
 	At(ctx context.Context, location string) ([]files.File, error)
 	Reserve(ctx context.Context, s files.Settings, f files.File, overwrite bool) (files.File, error)
-	Publish(ctx context.Context, f files.File, sha256 string) error
+	Publish(ctx context.Context, f files.File, sha256 string) (files.File, error)
 	Confirm(ctx context.Context, f files.File, c files.Content) (files.File, error)
 	Link(ctx context.Context, rows []files.File) (saved.List, error)
 }
@@ -50,9 +50,12 @@ func (s *saver) begin(ctx context.Context) (*session, error) {
 // so files are known by their marks alone.
 type withoutInbox struct{ *saver }
 
-func (withoutInbox) Maker() files.Maker                                { return files.Maker{} }
-func (withoutInbox) At(context.Context, string) ([]files.File, error)  { return nil, nil }
-func (withoutInbox) Publish(context.Context, files.File, string) error { return nil }
+func (withoutInbox) Maker() files.Maker                               { return files.Maker{} }
+func (withoutInbox) At(context.Context, string) ([]files.File, error) { return nil, nil }
+
+func (withoutInbox) Publish(_ context.Context, f files.File, _ string) (files.File, error) {
+	return f, nil
+}
 
 func (withoutInbox) Reserve(_ context.Context, _ files.Settings, f files.File, _ bool) (files.File, error) {
 	return f, nil

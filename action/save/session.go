@@ -19,7 +19,7 @@ const maxSuffixes = 16
 //  1. It gets a name that no other file has or has had, and a row.
 //  2. It is written, where no reader sees it.
 //  3. If the attempt still has its lease, it appears under its name.
-//  4. Its row is confirmed, and links open it.
+//  4. Its row is confirmed, and links open it. Only now does a file that it overwrites count as gone.
 //
 // After a crash at any point, the row tells the next attempt, and erasing, where the file is.
 type session struct {
@@ -184,17 +184,17 @@ func (s *session) inspect(ctx context.Context, t target, name string) (p place, 
 // publish makes a written file appear under its name, and confirms its row.
 // Written is nil if the file is there already.
 func (s *session) publish(ctx context.Context, t target, p place, c content, written staged) (files.File, error) {
-	if written == nil && p.row.State == files.Saved && p.row.SHA256 == c.sha256 {
+	if written == nil && p.row.State == files.Saved && p.row.SHA256 == c.sha256 && p.row.NextSHA256 == "" {
 		return p.row, nil
 	}
 	if s.config.Overwrite {
 		s.overwriting.Lock()
 		defer s.overwriting.Unlock()
 	}
-	if err := s.rows.Publish(ctx, p.row, c.sha256); err != nil {
+	var err error
+	if p.row, err = s.rows.Publish(ctx, p.row, c.sha256); err != nil {
 		return p.row, rowError(err)
 	}
-	p.row.NextSHA256 = c.sha256
 	if written != nil {
 		if err := s.reveal(ctx, t, p, written); err != nil {
 			return p.row, storageError(ctx, "writing", p.row.Location, err)
@@ -250,7 +250,8 @@ func rowError(err error) error {
 		return nil
 	case errors.Is(err, files.ErrTooMany):
 		return hookonce.Permanent(err)
-	case errors.Is(err, files.ErrBeingRemoved), errors.Is(err, files.ErrWithdrawn), errors.Is(err, files.ErrLeaseLost):
+	case errors.Is(err, files.ErrBeingRemoved), errors.Is(err, files.ErrPathChanged),
+		errors.Is(err, files.ErrWithdrawn), errors.Is(err, files.ErrLeaseLost):
 		return retry.Refused(err)
 	}
 	return fmt.Errorf("recording it in the store: %w", err)

@@ -59,7 +59,7 @@ func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err
 	if err := erase(e.events[planned:], nil); err != nil {
 		return report, err
 	}
-	if err := o.removeFiles(ctx, e.events, &report); err != nil {
+	if err := o.removeFiles(ctx, slices.Concat(e.events, e.earlier), &report); err != nil {
 		return report, err
 	}
 	report.ClearingPending, err = o.scrubUnlessServed(ctx)

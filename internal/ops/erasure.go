@@ -13,6 +13,7 @@ import (
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/store"
 	"github.com/hookonce/hookonce/internal/store/expectations"
+	"github.com/hookonce/hookonce/internal/store/files"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/views"
 )
@@ -21,6 +22,8 @@ import (
 type erasure struct {
 	events       []store.Ref
 	expectations []expectations.Job
+	// earlier holds the events that were erased before, and whose files are still pending.
+	earlier []store.Ref
 	// report holds the runs that would be skipped, the files that were saved, and the selection.
 	report api.EraseReport
 	newest time.Time // When the newest of the selected events and expectations was stored.
@@ -62,6 +65,9 @@ func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*
 		err = e.addNamed(ctx, o, f)
 	} else {
 		err = e.addSelected(ctx, o, withoutLater(f, confirmed))
+		if err == nil {
+			err = e.addEarlier(ctx, o)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -206,6 +212,24 @@ func (e *erasure) addSelected(ctx context.Context, o Ops, f api.Filter) error {
 		}
 		request.Cursor = next
 	}
+}
+
+// addEarlier adds the pending files of all earlier erasures to the report. Their events
+// have lost what a filter selects by, so any of them may be this filter's.
+func (e *erasure) addEarlier(ctx context.Context, o Ops) error {
+	return o.store.Read(ctx, func(v store.View) error {
+		ids, err := files.EventsBeingErased(v)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if !e.hasEvent[id] {
+				e.earlier = append(e.earlier, store.Ref{ID: id})
+			}
+		}
+		_, err = countFiles(v, e.earlier, &e.report)
+		return err
+	})
 }
 
 // An eventTest reports whether an event is to be erased.

@@ -113,8 +113,10 @@ func (a *Attempt) Reserve(ctx context.Context, s files.Settings, f files.File, o
 }
 
 // Publish is [files.Publish].
-func (a *Attempt) Publish(ctx context.Context, f files.File, sha256 string) error {
-	return a.files.store.Write(ctx, func(t *store.Txn) error { return files.Publish(t, a.lease(), f, sha256) })
+func (a *Attempt) Publish(ctx context.Context, f files.File, sha256 string) (files.File, error) {
+	return write(ctx, a.files.store, func(t *store.Txn) (files.File, error) {
+		return files.Publish(t, a.lease(), f, sha256)
+	})
 }
 
 // confirmWithin is less than the worker gives a cancelled action to return.
@@ -125,7 +127,7 @@ func (a *Attempt) Confirm(ctx context.Context, f files.File, c files.Content) (f
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(confirmWithin, cancel) })()
-	return write(lingering, a.files.store, func(t *store.Txn) (files.File, error) { return files.Confirm(t, f.ID, c) })
+	return write(lingering, a.files.store, func(t *store.Txn) (files.File, error) { return files.Confirm(t, f, c) })
 }
 
 // Link returns the files with links that start now.

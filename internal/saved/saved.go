@@ -25,6 +25,7 @@ type Storage interface {
 	// Open returns an error that wraps [io/fs.ErrNotExist] if the file is not there.
 	Open(ctx context.Context, f files.File) (io.ReadSeekCloser, error)
 	// Presign returns a bucket's own link to the file. The same arguments give the same link.
+	// It returns "" if it finds that the object is missing, or is another.
 	Presign(ctx context.Context, f files.File, from time.Time, lasts time.Duration) (string, error)
 	// Remove returns nil once neither the file nor any part of it is there.
 	Remove(ctx context.Context, f files.File) error
@@ -112,7 +113,11 @@ type Saver interface {
 // Announce records the settings of steps. Files that are saved already get their links by them.
 // Most starts change nothing, and so work on a store that cannot be written just now.
 func (fs *Files) Announce(ctx context.Context, all ...files.Settings) error {
-	for _, s := range all {
+	known, err := store.Read(ctx, fs.store, files.ReadDestinations)
+	if err != nil {
+		return err
+	}
+	for _, s := range known.WithFormer(all) {
 		isStored, err := store.Read(ctx, fs.store, s.IsStored)
 		if err == nil && !isStored {
 			err = fs.store.Write(ctx, s.Put)

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -72,6 +73,27 @@ type Settings struct {
 	Destination
 	// LinkKey, if set, replaces the store's own key for links.
 	LinkKey string
+}
+
+// WithFormer returns the settings of the present steps, after settings for the destinations that
+// only former steps linked to. Those take the present base of links, if there is one.
+func (all Destinations) WithFormer(present []Settings) []Settings {
+	var base string
+	isLinked := map[string]bool{}
+	for _, s := range present {
+		base = cmp.Or(base, s.LinkBase)
+		if s.Link > 0 {
+			isLinked[s.ID()] = true
+		}
+	}
+	var former []Settings
+	for id, d := range all {
+		if base != "" && d.Link > 0 && !isLinked[id] {
+			d.LinkBase = base
+			former = append(former, Settings{Destination: d})
+		}
+	}
+	return append(former, present...)
 }
 
 // missing returns the destination as it should be stored, and reports what the store lacks.

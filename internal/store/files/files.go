@@ -3,7 +3,7 @@
 //	saving    it has a name, and is being written     Reserve, then Publish
 //	saved     it is whole, and links open it          Confirm
 //	removing  it is erased, or its time is up         Erase, ClaimDue
-//	removed   it is gone, or another has replaced it  EndRemoval, Publish
+//	removed   it is gone, or another has replaced it  EndRemoval, Confirm
 //
 // A row is never deleted, so a name that one file has had is not given to another.
 // This package touches no file itself: package saved does that.
@@ -48,6 +48,9 @@ type File struct {
 	// DueAt is when to look whether the file should be removed, or to try removing it again.
 	DueAt time.Time
 	Details
+
+	// replaces holds the ids of the saved files that [Publish] found at the location. It is not stored.
+	replaces []string
 }
 
 // Details is the part of a row that no query selects by. It is stored as JSON.

@@ -129,7 +129,7 @@ func adopt(t *store.Txn, event int64) (count int, err error) {
 
 // adoptFile gives f a row, unless its event has one there. Of the files at one path, the newest has it.
 func adoptFile(t *store.Txn, f File) error {
-	others, err := rivals(t, f)
+	others, err := lockSameName(t, f)
 	if err != nil {
 		return err
 	}

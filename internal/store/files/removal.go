@@ -65,6 +65,12 @@ func Erase(t *store.Txn, events []int64) error {
 	return err
 }
 
+// EventsBeingErased returns the erased events whose files are not all removed yet.
+func EventsBeingErased(v store.View) ([]int64, error) {
+	return store.SelectColumn[int64](v,
+		`SELECT DISTINCT event_id FROM files WHERE state = 'removing' AND details LIKE '%"erased":true%'`)
+}
+
 // AnyDue reports whether [ClaimDue] has anything to do. It is one look into an index.
 func AnyDue(v store.View) (bool, error) {
 	due, err := store.SelectColumn[int64](v, `SELECT due_at FROM files WHERE due_at <= ? ORDER BY due_at LIMIT 1`,

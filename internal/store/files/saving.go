@@ -19,6 +19,7 @@ var (
 	ErrNameTaken    = errors.New("another file has the name, or has had it")
 	ErrBeingRemoved = errors.New("an earlier file of that name is still being removed; see hookonce status")
 	ErrWithdrawn    = errors.New("it was erased or replaced while it was being saved")
+	ErrPathChanged  = errors.New("another file of that name was saved or removed at the same moment")
 	ErrTooMany      = fmt.Errorf("a step can save %d files for one event; put them in an archive", MaxPerStep)
 )
 
@@ -44,8 +45,8 @@ func (l Lease) hold(t *store.Txn) error {
 	return err
 }
 
-// rivals locks f's name, and returns the other files that have it or have had it.
-func rivals(t *store.Txn, f File) ([]File, error) {
+// lockSameName locks f's name, and returns the other files that have it or have had it.
+func lockSameName(t *store.Txn, f File) ([]File, error) {
 	t.Lock([]string{"file " + f.NameHash})
 	named, err := selectFiles(t, `name_hash = ? FOR UPDATE`, f.NameHash)
 	return slices.DeleteFunc(named, func(other File) bool {
@@ -55,7 +56,7 @@ func rivals(t *store.Txn, f File) ([]File, error) {
 }
 
 // Reserve gives f its name, and returns its row. If f has an id, that row is used again.
-// With overwrite, f may share the name of other files, which [Publish] then replaces.
+// With overwrite, f may share the name of other files, which it replaces at [Confirm].
 func Reserve(t *store.Txn, l Lease, f File, overwrite bool) (File, error) {
 	if err := l.hold(t); err != nil {
 		return f, err
@@ -80,7 +81,8 @@ func Reserve(t *store.Txn, l Lease, f File, overwrite bool) (File, error) {
 		f.DueAt = t.Now().Add(f.Keep) // The earliest that it can be, since a run is still going.
 	}
 
-	if before.IsLive() && before.Location == f.Location {
+	hasName := before.IsLive() && before.Location == f.Location
+	if hasName {
 		f.State, f.NamedAt, f.SavedAt = before.State, before.NamedAt, before.SavedAt
 		f.Content, f.NextSHA256, f.Old = before.Content, before.NextSHA256, before.Old
 	} else if err := checkName(t, f, overwrite); err != nil {
@@ -91,11 +93,17 @@ func Reserve(t *store.Txn, l Lease, f File, overwrite bool) (File, error) {
 			return f, err
 		}
 	}
-	return f, put(t, *before, f)
+	row := f
+	if hasName && f.IsMade() {
+		// The file stays the earlier attempt's until this one has confirmed its own.
+		row.MadeBy = before.MadeBy
+		row.Position = before.Position
+	}
+	return f, put(t, *before, row)
 }
 
 func checkName(t *store.Txn, f File, overwrite bool) error {
-	others, err := rivals(t, f)
+	others, err := lockSameName(t, f)
 	for _, other := range others {
 		switch {
 		case !overwrite, other.State != Removed && other.Location != f.Location:
@@ -125,54 +133,87 @@ func nextPosition(t *store.Txn, f File) (position int, err error) {
 	return position, err
 }
 
-// Publish is the last step before a file with this checksum appears under its name. From
-// then on removal knows the file as this row's, and the files that it replaces are gone.
-func Publish(t *store.Txn, l Lease, reserved File, sha256 string) error {
+// Publish is the last step before a file with this checksum appears under its name. From then on,
+// removal recognises the file as this row's. It returns reserved as [Confirm] needs it.
+func Publish(t *store.Txn, l Lease, reserved File, sha256 string) (File, error) {
 	if err := l.hold(t); err != nil {
-		return err
+		return reserved, err
 	}
-	others, err := rivals(t, reserved)
+	f, others, err := lockPath(t, reserved)
 	if err != nil {
-		return err
+		return reserved, err
 	}
-	f, err := lockByID(t, reserved.ID)
-	if err != nil {
-		return err
-	}
-	if f == nil || !f.IsLive() {
-		return ErrWithdrawn
-	}
-	for _, other := range others {
-		switch {
-		case other.State == Removing:
-			return ErrBeingRemoved
-		case other.State == Saved, other.State == Saving && other.NextSHA256 != "":
-			if err := update(t, other, func(f *File) { f.markRemoved(t.Now()) }); err != nil {
-				return err
-			}
-		}
-	}
-	return update(t, *f, func(f *File) { f.NextSHA256 = sha256 })
+	reserved.NextSHA256 = sha256
+	reserved.replaces = savedIDs(others)
+	return reserved, update(t, f, func(f *File) { f.NextSHA256 = sha256 })
 }
 
-// Confirm records that a file is durable under its name. That is so whether or not the lease still holds.
-func Confirm(t *store.Txn, id string, c Content) (File, error) {
-	before, err := lockByID(t, id)
+// Confirm records that a published file is durable under its name, and so that the files which it
+// replaces are gone. That is so whether or not the lease still holds.
+func Confirm(t *store.Txn, published File, c Content) (File, error) {
+	before, others, err := lockPath(t, published)
 	if err != nil {
 		return File{}, err
 	}
-	if before == nil || !before.IsLive() {
-		return File{}, ErrWithdrawn
+	if !slices.Equal(savedIDs(others), published.replaces) {
+		return File{}, ErrPathChanged
 	}
-	f := *before
+	for _, other := range others {
+		// An unconfirmed row with the same checksum would take this file for its own.
+		if other.State == Saved || other.NextSHA256 == c.SHA256 {
+			if err := update(t, other, func(f *File) { f.markRemoved(t.Now()) }); err != nil {
+				return File{}, err
+			}
+		}
+	}
+
+	f := before
 	if f.SHA256 != c.SHA256 {
 		f.SavedAt = t.Now()
+	}
+	if !published.MadeBy.StartedAt.Before(f.MadeBy.StartedAt) {
+		f.MadeBy = published.MadeBy
+		f.Position = published.Position
 	}
 	f.State = Saved
 	f.Content = c
 	f.NextSHA256 = ""
 	t.Advanced = append(t.Advanced, f.Event)
-	return f, put(t, *before, f)
+	return f, put(t, before, f)
+}
+
+// lockPath returns the present row of a file that is being saved, and the other live rows
+// at exactly its location. It fails if any of them is being removed.
+func lockPath(t *store.Txn, saving File) (row File, others []File, err error) {
+	others, err = lockSameName(t, saving)
+	if err != nil {
+		return row, nil, err
+	}
+	f, err := lockByID(t, saving.ID)
+	if err != nil {
+		return row, nil, err
+	}
+	if f == nil || !f.IsLive() {
+		return row, nil, ErrWithdrawn
+	}
+	others = slices.DeleteFunc(others, func(other File) bool {
+		return other.State == Removed || other.Location != saving.Location
+	})
+	if slices.ContainsFunc(others, func(other File) bool { return other.State == Removing }) {
+		return row, nil, ErrBeingRemoved
+	}
+	return *f, others, nil
+}
+
+// savedIDs returns the ids of those files that are saved, in order.
+func savedIDs(all []File) (ids []string) {
+	for _, f := range all {
+		if f.State == Saved {
+			ids = append(ids, f.ID)
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 // DropLeftovers has the files removed that earlier attempts of a step made, and the
