@@ -45,7 +45,7 @@ func (a *Attempt) lease() files.Lease {
 	return files.Lease{Event: a.task.ID.Event, Flow: a.task.Flow, Token: a.task.Token}
 }
 
-// Maker returns what marks a file as one that this attempt has made.
+// Maker identifies this attempt in the rows of the files that it makes.
 func (a *Attempt) Maker() files.Maker {
 	return files.Maker{StartedAt: a.task.StartedAt, Nonce: a.task.Nonce}
 }
@@ -72,7 +72,7 @@ func (a *Attempt) List(ctx context.Context) (List, error) {
 	listing, err := store.Read(ctx, a.files.store, list)
 	if err == nil && seen.MayLackRows && hasOutputOfSave {
 		listing, err = write(ctx, a.files.store, func(t *store.Txn) (files.Listing, error) {
-			if err := files.AdoptOld(t, a.task.ID.Event); err != nil {
+			if err := files.BackfillEvents(t, a.task.ID.Event); err != nil {
 				return files.Listing{}, err
 			}
 			return list(t.View)

@@ -27,7 +27,7 @@ type Destination struct {
 	IsGuessed bool `json:"-"`
 }
 
-// ID tells d from every other destination, and is fit to be shown.
+// ID distinguishes d from every other destination, and is fit to be shown.
 func (d Destination) ID() string {
 	if d.Endpoint == "" {
 		return d.Location

@@ -63,9 +63,9 @@ type Details struct {
 
 	Location string `json:"location,omitempty"`
 	Endpoint string `json:"endpoint,omitempty"`
-	// Volume tells the folder from another at the same path, as on another machine.
+	// Volume is a random id that distinguishes the folder from another at the same path, as on another machine.
 	Volume string `json:"volume,omitempty"`
-	// Mark is stored with the file too, where the storage allows.
+	// Mark is the hash of the event and artifact that the file belongs to. See [MarkOf].
 	Mark string `json:"mark,omitempty"`
 
 	Content
@@ -98,7 +98,7 @@ type Content struct {
 // A Maker is the attempt that made a file.
 type Maker struct {
 	StartedAt time.Time `json:"started_at"`
-	// Nonce tells the attempts of a replay from those before it.
+	// Nonce distinguishes the attempts of a replay from those before it.
 	Nonce string `json:"nonce,omitempty"`
 }
 
@@ -108,7 +108,15 @@ func (f File) IsMade() bool { return !f.MadeBy.StartedAt.IsZero() }
 // IsLive reports whether the file is neither removed nor about to be.
 func (f File) IsLive() bool { return f.State == Saving || f.State == Saved }
 
-// HashName returns what a location is known by. It ignores case, as some file systems do.
+// MarkOf returns the mark of an event's artifact: a hash that is stored with the file itself, in an
+// extended attribute or an object's metadata, to show whose it is. The formula must never
+// change, or saved files would not be recognised.
+func MarkOf(source, key, artifact string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", source, key, artifact)))
+}
+
+// HashName returns the hash by which rows are found for a location.
+// It ignores case, as some file systems do.
 func HashName(location string) string {
 	folded := strings.ToLower(strings.ToUpper(location))
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(folded)))

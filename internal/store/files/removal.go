@@ -43,7 +43,7 @@ func (f *File) markRemoved(now time.Time) {
 // Erase ends the links of some events' files, and makes their removal due. It must be
 // called while the events' runs still have their outputs, and none of them is running.
 func Erase(t *store.Txn, events []int64) error {
-	if err := AdoptOld(t, events...); err != nil {
+	if err := BackfillEvents(t, events...); err != nil {
 		return err
 	}
 	in, args := store.InList(events)

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -15,7 +14,8 @@ import (
 	"github.com/hookonce/hookonce/internal/store"
 )
 
-// This file makes rows for the files that a store of format 1 or 2 names only in its outputs.
+// A store of format 1 or 2 has no rows for files, and names them only in the outputs of steps.
+// Those are called old files here, and the backfill makes their rows.
 
 // backfillSetting holds the newest event whose outputs have yet to be read. The migration
 // sets it, and it is deleted when there is none left.
@@ -27,11 +27,6 @@ type OldFile struct {
 	Linked bool `json:"linked,omitempty"`
 	// LinkExpires is when the last of its links that name a path expires, in seconds since 1970.
 	LinkExpires int64 `json:"link_expires,omitempty"`
-}
-
-// MarkOf returns the mark of an event's artifact. It must never change, or saved files would not be recognised.
-func MarkOf(source, key, artifact string) string {
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", source, key, artifact)))
 }
 
 // BackfillFrom returns the newest event whose files may still lack their rows, or 0.
@@ -65,7 +60,7 @@ func Backfill(t *store.Txn) (more bool, err error) {
 			next = event
 			break
 		}
-		count, err := adopt(t, event)
+		count, err := backfillEvent(t, event)
 		if err != nil {
 			return false, err
 		}
@@ -77,12 +72,12 @@ func Backfill(t *store.Txn) (more bool, err error) {
 	return true, t.SetSetting(backfillSetting, strconv.FormatInt(next, 10))
 }
 
-// AdoptOld makes the rows of some events now, if [Backfill] has yet to reach them.
-func AdoptOld(t *store.Txn, events ...int64) error {
+// BackfillEvents makes the rows of some events now, if [Backfill] has yet to reach them.
+func BackfillEvents(t *store.Txn, events ...int64) error {
 	from, err := BackfillFrom(t.View)
 	for _, event := range events {
 		if err == nil && event <= from {
-			_, err = adopt(t, event)
+			_, err = backfillEvent(t, event)
 		}
 	}
 	return err
@@ -107,7 +102,8 @@ func OfWithOld(v store.View, event int64) ([]File, error) {
 	return all, err
 }
 
-func adopt(t *store.Txn, event int64) (count int, err error) {
+// backfillEvent makes the rows of an event's old files, and returns how many files it has.
+func backfillEvent(t *store.Txn, event int64) (count int, err error) {
 	old, err := oldFilesOf(t.View, event)
 	if err != nil {
 		return 0, err
@@ -120,15 +116,16 @@ func adopt(t *store.Txn, event int64) (count int, err error) {
 		if d, ok := destinations.Of(f); ok {
 			f.Destination, f.Endpoint = d.ID(), d.Endpoint
 		}
-		if err := adoptFile(t, f); err != nil {
+		if err := backfillFile(t, f); err != nil {
 			return 0, err
 		}
 	}
 	return len(old), nil
 }
 
-// adoptFile gives f a row, unless its event has one there. Of the files at one path, the newest has it.
-func adoptFile(t *store.Txn, f File) error {
+// backfillFile gives f a row, unless its event already has one at that location.
+// Where several files had one location, all but the newest are marked as removed.
+func backfillFile(t *store.Txn, f File) error {
 	others, err := lockSameName(t, f)
 	if err != nil {
 		return err
@@ -157,27 +154,29 @@ func adoptFile(t *store.Txn, f File) error {
 
 // oldFilesOf returns the files that an event's outputs name, and then those of outputs that replays have replaced.
 func oldFilesOf(v store.View, event int64) ([]File, error) {
-	type pass struct {
+	type runOutputs struct {
 		flow, outputs, source, key string
 		endedAt                    time.Time
 	}
-	passes, err := store.Select(v, `
+	runs, err := store.Select(v, `
 		SELECT r.flow, r.outputs, e.source, e.key, r.since FROM runs r JOIN events e ON e.id = r.event_id WHERE r.event_id = ?
 		UNION ALL SELECT h.flow, h.outputs, e.source, e.key, e.received_at FROM run_history h
 			JOIN events e ON e.id = h.event_id WHERE h.event_id = ?`, []any{event, event},
-		func(p *pass) []any { return []any{&p.flow, &p.outputs, &p.source, &p.key, store.Time(&p.endedAt)} })
+		func(r *runOutputs) []any {
+			return []any{&r.flow, &r.outputs, &r.source, &r.key, store.Time(&r.endedAt)}
+		})
 	if err != nil {
 		return nil, err
 	}
 	var all []File
-	for _, p := range passes {
+	for _, r := range runs {
 		var outputs map[string]json.RawMessage
-		_ = json.Unmarshal([]byte(p.outputs), &outputs) // A damaged row must not hold up the others.
+		_ = json.Unmarshal([]byte(r.outputs), &outputs) // A damaged row must not hold up the others.
 		for _, step := range slices.Sorted(maps.Keys(outputs)) {
 			for _, f := range filesInOutput(outputs[step]) {
-				f.Event, f.Flow, f.Step = event, p.flow, step
-				f.Mark = MarkOf(p.source, p.key, f.Artifact)
-				if f.SavedAt, err = stepEnd(v, f, p.endedAt); err != nil {
+				f.Event, f.Flow, f.Step = event, r.flow, step
+				f.Mark = MarkOf(r.source, r.key, f.Artifact)
+				if f.SavedAt, err = stepEnd(v, f, r.endedAt); err != nil {
 					return nil, err
 				}
 				f.NamedAt = f.SavedAt
