@@ -276,7 +276,7 @@ func TestNewURLCountsWhereNoStepSavesAnyMore(t *testing.T) {
 	t.Parallel()
 	handle := newStore(t)
 	job, _ := jobOf(t, "sume", "job")
-	t.Run("before", func(t *testing.T) { newHost(t, handle, withLinks(t, newFolder(t).Config)).save(job) })
+	newHost(t, handle, withLinks(t, newFolder(t).Config)).save(job)
 
 	c := withLinks(t, newFolder(t).Config)
 	var err error
