@@ -242,8 +242,8 @@ func (in *Inbox) Run(ctx context.Context) error {
 		maintenance.FileBackfill(in.files, in.log),
 	)
 	defer stopFiles()
-	stopBlocks := maintenance.Start(ctx, maintenance.Blocks(in.store))
-	defer stopBlocks()
+	stopJobs := maintenance.Start(ctx, maintenance.Blocks(in.store), maintenance.AuditLog(in.store, in.log))
+	defer stopJobs()
 	stopStuck := maintenance.Start(ctx, maintenance.Stuck(in.store, in.flows, in.log))
 	defer stopStuck()
 	background.Go(func() { in.reconcileAll(ctx, r.changed) })

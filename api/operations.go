@@ -100,6 +100,8 @@ type Operations interface {
 	// would have been. After an error, the report says what was done before it.
 	Reconcile(context.Context, ReconcileRequest) (ReconcileReport, error)
 
+	// Audit lists who has changed what, newest first.
+	Audit(context.Context, AuditRequest) (AuditPage, error)
 	// LoginLink makes a link that logs in to the console, once.
 	LoginLink(context.Context, LoginRequest) (LoginLink, error)
 	// GeneratedToken returns the admin token, if the servers were given none.

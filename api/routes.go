@@ -192,6 +192,11 @@ func (c *Client) Reconcile(ctx context.Context, r ReconcileRequest) (ReconcileRe
 	return follow(ctx, c, "POST /reconcile", r, r.Progress)
 }
 
+// Audit implements [Operations].
+func (c *Client) Audit(ctx context.Context, r AuditRequest) (AuditPage, error) {
+	return call[AuditPage](ctx, c, "GET /audit", r)
+}
+
 // LoginLink implements [Operations].
 func (c *Client) LoginLink(ctx context.Context, r LoginRequest) (LoginLink, error) {
 	return call[LoginLink](ctx, c, "POST /login-links", r)

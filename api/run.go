@@ -101,6 +101,8 @@ type PastChange struct {
 	Change string    `json:"change"`
 	At     time.Time `json:"at"`
 	Verb   Verb      `json:"verb"`
+	// By names who made the change, as the audit does. It is empty for a change that is older than the audit.
+	By string `json:"by,omitempty"`
 	// Step is the one that the run was at. It is empty if the flow had never run.
 	Step string `json:"step"`
 	// Outputs holds the outputs that a replay removed.

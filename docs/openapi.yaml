@@ -41,6 +41,34 @@ paths:
                 $ref: "#/components/schemas/Activity"
         default:
           $ref: "#/components/responses/Failure"
+  /audit:
+    get:
+      operationId: audit
+      description: Audit lists who has changed what, newest first.
+      security:
+      - token: []
+      - operator_token: []
+      - read_only_token: []
+      parameters:
+      - name: since
+        in: query
+        description: Since selects the entries of that time or later.
+        schema:
+          $ref: "#/components/schemas/When"
+      - name: cursor
+        in: query
+        description: Cursor is the next cursor of the page before, and is empty for the first page.
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AuditPage"
+        default:
+          $ref: "#/components/responses/Failure"
   /backlog:
     get:
       operationId: backlog
@@ -1405,6 +1433,72 @@ components:
       - started_at
       - duration_ms
       description: An Attempt is one try of one step.
+    AuditAction:
+      type: string
+      enum:
+      - retry
+      - replay
+      - skip
+      - pause
+      - resume
+      - erase
+      - import
+      - backup
+      - reload
+      - login
+      description: An AuditAction is a kind of thing that the audit records.
+    AuditEntry:
+      properties:
+        at:
+          type: string
+          format: date-time
+        by:
+          type: string
+          description: By is the name of an operator, admin for the admin token, or user@host for a process that has the store.
+        action:
+          $ref: "#/components/schemas/AuditAction"
+        keys:
+          items:
+            type: string
+          type: array
+          description: Keys holds up to 100 of the keys that were named or, for an erasure, of the events that it selected.
+        more_keys:
+          type: integer
+          description: MoreKeys counts the keys that are left out.
+        filters:
+          items:
+            type: string
+          type: array
+          description: Filters names the filters that were given, without their values.
+        source:
+          type: string
+        flow:
+          type: string
+        step:
+          type: string
+        changed:
+          type: integer
+          description: Changed counts runs, pauses, imported keys, or erased events and expectations. It rises while a change goes on.
+      type: object
+      required:
+      - at
+      - by
+      - action
+      - changed
+      description: An AuditEntry records something that someone did. It holds nothing that an erasure would have to remove.
+    AuditPage:
+      properties:
+        entries:
+          items:
+            $ref: "#/components/schemas/AuditEntry"
+          type: array
+        next_cursor:
+          type: string
+          description: NextCursor asks for the next page, and is empty on the last.
+      type: object
+      required:
+      - entries
+      description: An AuditPage holds up to 100 entries of the audit.
     Backlog:
       properties:
         nodes:
@@ -2856,6 +2950,9 @@ components:
           format: date-time
         verb:
           $ref: "#/components/schemas/Verb"
+        by:
+          type: string
+          description: By names who made the change, as the audit does. It is empty for a change that is older than the audit.
         step:
           type: string
           description: Step is the one that the run was at. It is empty if the flow had never run.

@@ -20,6 +20,8 @@ type Caller struct {
 	ReadOnly bool
 	// Grant is set for an operator. Its sessions and login links hold it, and end when it is revoked.
 	Grant string
+	// IsSession means that the caller has a session of the console, and has not shown a token.
+	IsSession bool
 	// RequestID is the same for a request and its repeats. It may be empty.
 	RequestID string
 }

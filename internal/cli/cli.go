@@ -87,7 +87,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.serve(), a.work(), a.send(), a.expect(), a.wait(), a.events(), a.status(), a.problems(),
 		a.retry(), a.replay(), a.skip(), a.pause(), a.resume(), a.reconcile(),
-		a.importKeys(), a.erase(), a.backup(),
+		a.audit(), a.importKeys(), a.erase(), a.backup(),
 		a.verify(), a.copy(), a.check(), a.test(), a.console(), a.demo(), a.fake(), a.version(),
 	)
 	return root

@@ -7,6 +7,7 @@ import (
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/caller"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/audit"
 	"github.com/hookonce/hookonce/internal/store/changes"
 )
 
@@ -70,7 +71,12 @@ func (o Ops) ConfirmChange(ctx context.Context, r api.ConfirmRequest) (api.Chang
 	if err := errors.Join(checkChangeID(r.ID), checkNotNegative(r.Wait)); err != nil {
 		return api.Change{}, err
 	}
-	if err := changes.Confirm(ctx, o.store, r.ID); err != nil {
+	counted, err := o.readChange(ctx, r.ID)
+	if err != nil {
+		return api.Change{}, err
+	}
+	entry := audit.New(ctx, audit.Action(counted.Verb), auditSelection(counted.Filter))
+	if err := changes.Confirm(ctx, o.store, r.ID, &entry); err != nil {
 		return api.Change{}, err
 	}
 	working := ctx
@@ -79,7 +85,7 @@ func (o Ops) ConfirmChange(ctx context.Context, r api.ConfirmRequest) (api.Chang
 		working, cancel = context.WithTimeout(ctx, r.Wait)
 		defer cancel()
 	}
-	_, err := changes.CarryOut(working, o.store, r.ID, nil)
+	_, err = changes.CarryOut(working, o.store, r.ID, nil)
 	if waitIsOver := working.Err() != nil && ctx.Err() == nil; err != nil && !waitIsOver {
 		return api.Change{}, explainNoChange(err)
 	}

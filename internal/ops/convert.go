@@ -111,6 +111,7 @@ func pastChangeOf(c changes.PastChange) api.PastChange {
 		Change:  c.Change,
 		At:      c.At,
 		Verb:    api.Verb(c.Verb),
+		By:      c.By,
 		Step:    c.Step,
 		Outputs: c.Outputs,
 	}

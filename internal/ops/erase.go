@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookonce/hookonce/api"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/audit"
 	"github.com/hookonce/hookonce/internal/store/changes"
 	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
@@ -31,14 +32,23 @@ func (o Ops) Erase(ctx context.Context, r api.EraseRequest) (api.EraseReport, er
 	if r.DryRun {
 		return e.forecast(r.List), nil
 	}
-	return o.erase(ctx, e)
+	selection := auditSelection(r.Filter)
+	// What was typed may be the id of an expectation, which is erased. An event's key stays.
+	selection.Keys = convertAll(e.events, func(ref store.Ref) string { return ref.Key })
+	entry := audit.New(ctx, audit.Erase, selection)
+	if len(e.events)+len(e.expectations) == 0 { // No commit will record it.
+		if err := audit.Write(ctx, o.store, entry); err != nil {
+			return api.EraseReport{}, err
+		}
+	}
+	return o.erase(ctx, e, entry)
 }
 
 // erase carries out an erasure. After an error, the report says what was erased so far.
-func (o Ops) erase(ctx context.Context, e *erasure) (report api.EraseReport, err error) {
+func (o Ops) erase(ctx context.Context, e *erasure, entry audit.Entry) (report api.EraseReport, err error) {
 	report.Files = []string{}
 	erase := func(events []store.Ref, jobs []expectations.Job) error {
-		erased, err := upkeep.Erase(ctx, o.store, events, jobs)
+		erased, err := upkeep.Erase(ctx, o.store, events, jobs, entry)
 		report.Events += erased.Events
 		report.Expectations += erased.Expectations
 		report.SkippedRuns += erased.SkippedRuns

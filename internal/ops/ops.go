@@ -37,6 +37,12 @@ func New(s *store.Store) Ops {
 // On returns the operations on a store that a program has opened.
 func On(h *store.Handle) Ops { return New(store.Unwrap(h)) }
 
+// WithLog returns operations that log to log, and not to the default logger.
+func (o Ops) WithLog(log *slog.Logger) Ops {
+	o.log = log
+	return o
+}
+
 // Published returns what the store's nodes have announced.
 func (o Ops) Published(ctx context.Context) (nodes.Published, error) {
 	return nodes.LoadPublished(ctx, o.store)

@@ -2,13 +2,16 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/backup"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/audit"
 	"github.com/hookonce/hookonce/internal/store/intake"
 	"github.com/hookonce/hookonce/internal/store/upkeep"
 )
@@ -27,7 +30,11 @@ func (o Ops) Backup(ctx context.Context, r api.BackupRequest) error {
 	if upkeep.WriteBackup == nil {
 		return invalid("a backup is an SQLite file, so the program must import package store/sqlite")
 	}
-	return upkeep.WriteBackup(ctx, o.store, r.File)
+	err := upkeep.WriteBackup(ctx, o.store, r.File)
+	if _, isFlawed := errors.AsType[*backup.FlawError](err); (err == nil || isFlawed) && o.hasAudit(ctx) {
+		o.Record(ctx, audit.Backup)
+	}
+	return err
 }
 
 // maxFlaws is how many flaws a verdict lists.
@@ -62,17 +69,10 @@ func (o Ops) Import(ctx context.Context, r api.ImportRequest) (n api.Imported, e
 	if len(r.Keys) == 0 || slices.Contains(r.Keys, "") {
 		return n, invalid("give one key or more, and none that is empty")
 	}
-	events := convertAll(r.Keys, func(key string) intake.NewEvent {
-		return intake.NewEvent{Event: store.Event{Source: r.Source, Key: event.TypedKey(key), Origin: store.Import}}
-	})
 	defer store.Yield(ctx, time.Now())
-	outcomes, err := intake.Accept(ctx, o.store, events...)
-	for _, outcome := range outcomes {
-		if outcome == store.Accepted {
-			n.New++
-		} else {
-			n.Known++
-		}
+	imported, err := intake.Import(ctx, o.store, r.Source, convertAll(r.Keys, event.TypedKey))
+	if err != nil {
+		return n, err
 	}
-	return n, err
+	return api.Imported{New: imported, Known: len(r.Keys) - imported}, nil
 }

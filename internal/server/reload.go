@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/config"
 	"github.com/hookonce/hookonce/internal/server/alert"
+	"github.com/hookonce/hookonce/internal/store/audit"
 )
 
 // Reload reads the whole configuration again, with its secret files and the TLS
@@ -50,6 +51,7 @@ func (s *Server) Reload() {
 	s.noteRestart(s.config.NeedsRestart(next))
 	s.describeFlows(ctx, next)
 	s.describeSources(next)
+	s.ops.Record(context.Background(), audit.Reload)
 	s.log.Info("reloaded the secrets, sources and flows")
 }
 

@@ -70,7 +70,7 @@ func New(ctx context.Context, c *config.Config, opened *hookonce.Store, log *slo
 func prepare(c *config.Config, opened *hookonce.Store, log *slog.Logger) (*Server, error) {
 	log, secrets := secret.Guard(log)
 	c.AddSecretsTo(secrets)
-	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened)}
+	s := &Server{config: c, log: log, secrets: secrets, ops: ops.On(opened).WithLog(log)}
 	s.alertJob = maintenance.Alerts(s.checkAlerts, log)
 	s.strays = &strays{log: log, observe: s.observeDelivery}
 	s.notices = health.ProcessProblems(store.Unwrap(opened))

@@ -54,7 +54,14 @@ func TestCaddyRecipeOffersWebhooksAndTheConsole(t *testing.T) {
 		t.Fatalf("a login got %v, %v; want a secure cookie", login, err)
 	}
 
-	b.logIn(site.Run("console"))
+	laptop := rig.NewSite(t)
+	laptop.Env["SSL_CERT_FILE"] = site.Path(".local/share/caddy/pki/authorities/local/root.crt")
+	laptop.Env["HOOKONCE_SERVER"], laptop.Env["HOOKONCE_TOKEN"] = "https://"+public+"/hookonce", token
+	rig.Contains(t, laptop.Run("verify"), "sound, with 1 event")
+	laptop.Run("backup", "night.db")
+	rig.Contains(t, laptop.Run("verify", "--db", "night.db"), "sound, with 1 event")
+
+	b.logIn(laptop.Run("console"))
 	b.sees("127.0.0.1 via 127.0.0.1")
 	b.press("Events")
 	b.press("job_1")

@@ -149,7 +149,7 @@ func lookAtFormat2(ctx context.Context, o ops.Ops) *format2View {
 	v.ByType = must(o.Events(ctx, api.ListRequest{Filter: api.Filter{Type: "job.completed"}}))
 	v.Problems = must(o.Problems(ctx)).Problems
 	for _, c := range must(o.Story(ctx, api.StoryRequest{Source: "sume", Key: "replayed"})).History {
-		v.History = append(v.History, pastChange(c))
+		v.History = append(v.History, pastChange{Flow: c.Flow, Change: c.Change, At: c.At, Verb: c.Verb, Step: c.Step, Outputs: c.Outputs})
 	}
 	for _, run := range must(o.Change(ctx, api.ChangeID{ID: change})).Listed {
 		v.Counted = append(v.Counted, listedRun(run))

@@ -28,6 +28,8 @@ var suite = map[string]func(*site){
 	"a pause holds work until it is lifted":            pauseHoldsWork,
 	"the views show a dead run":                        viewsShowADeadRun,
 	"imported keys are known, and the store is intact": importedKeysAreKnown,
+	"the audit records each change":                    auditRecordsEachChange,
+	"the audit goes on in pages":                       auditGoesOnInPages,
 	"a saved file is read from any offset":             savedFileIsRead,
 	"a backup is a sound store":                        backupIsASoundStore,
 	"a provider is asked for what is missing":          providerIsAsked,

@@ -1,6 +1,7 @@
 package story
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -133,7 +134,7 @@ func lastDone(entries []entry, step string) int {
 
 func changeEntry(c api.PastChange) api.Entry {
 	e := api.Entry{Kind: api.EntryChange, At: c.At, Flow: c.Flow, Title: words.Did(c.Verb) + " " + c.Flow}
-	e.Note = "by an operator"
+	e.Note = "by " + cmp.Or(c.By, "an operator")
 	if c.Verb != api.Replay {
 		e.Title += " at " + c.Step
 		e.Step = c.Step

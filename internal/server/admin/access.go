@@ -52,15 +52,16 @@ func (g *Guard) protect(next http.Handler, refuse http.HandlerFunc) http.Handler
 	})
 }
 
-// callerOf goes by the request's token if it has one, and else by its session.
-func (g *Guard) callerOf(r *http.Request) (caller.Caller, error) {
+// callerOf goes by the request's token, or else by its session. A proxy may add a token of its own to a session.
+func (g *Guard) callerOf(r *http.Request) (who caller.Caller, err error) {
 	if token, ok := bearerToken(r); ok {
-		return g.holderOfToken(r, token)
+		who, err = g.holderOfToken(r, token)
 	}
-	if session, ok := g.sessionOf(r); ok {
-		return g.holderOfTicket(r, session)
+	if session, ok := g.sessionOf(r); ok && who == nobody && err == nil {
+		who, err = g.holderOfTicket(r, session)
+		who.IsSession = who != nobody
 	}
-	return nobody, nil
+	return who, err
 }
 
 // holderOfToken returns whose token text is, and logs the request if it is nobody's.

@@ -40,6 +40,7 @@ var (
 // conflict, and job_2 and a/b wait.
 type fixture struct {
 	t        *testing.T
+	store    *store.Store
 	ops      ops.Ops
 	inbox    *hookonce.Inbox
 	handler  *Guard
@@ -52,6 +53,7 @@ func newFixture(t *testing.T) *fixture {
 	f.must(err)
 	t.Cleanup(func() { f.must(opened.Close()) })
 	s := store.Unwrap(opened)
+	f.store = s
 	f.ops = ops.New(s)
 	f.inbox, err = hookonce.New(opened, hookonce.Config{Sources: []hookonce.Source{
 		{Name: "sume", Provider: sume.Provider{}, Secrets: []string{"s3cret"}},

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"net/http"
 	"strings"
 
 	"github.com/hookonce/hookonce/api"
@@ -25,10 +24,9 @@ func (r Route) IsForReaders() bool {
 }
 
 // checkAccess returns an error unless a caller may make a request to the route.
-func (r Route) checkAccess(from *http.Request, who caller.Caller, request any) error {
-	_, hasToken := bearerToken(from)
+func (r Route) checkAccess(who caller.Caller, request any) error {
 	switch {
-	case r.NeedsToken && !hasToken:
+	case r.NeedsToken && who.IsSession:
 		return api.ErrForbidden.Errorf("this needs a token, and a session is not enough")
 	case r.Access == ForAdmin && who.Name != caller.Admin:
 		return api.ErrForbidden.Errorf("this needs the admin token")

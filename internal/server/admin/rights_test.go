@@ -29,7 +29,7 @@ var opens = map[string][]string{
 	"Events": readers, "Story": readers, "Input": readers, "OpenFile": readers, "Received": readers,
 	"Expectation": withApp(readers), "Expectations": readers, "Change": readers, "Verify": readers,
 	"Status": readers, "Backlog": readers, "Problems": readers, "Cluster": readers, "Activity": readers,
-	"Paces": readers, "Rejections": readers, "Incidents": readers,
+	"Paces": readers, "Rejections": readers, "Incidents": readers, "Audit": readers,
 	"Event": withApp(readers), "Body": withApp(readers),
 
 	"Publish": withApp(writers), "Expect": withApp(writers), "Again": withApp(writers), "Withdraw": withApp(writers),
@@ -41,7 +41,7 @@ var opens = map[string][]string{
 
 	"GET /{$}": readers, "GET /flows": readers, "GET /events": readers, "GET /event": readers, "GET /body": readers,
 	"GET /output": readers, "GET /file": readers, "GET /expected": readers, "GET /rejections": readers,
-	"GET /metrics": readers, "/": readers,
+	"GET /audit": readers, "GET /metrics": readers, "/": readers,
 
 	"GET /change": writers, "POST /change": writers, "GET /retry": writers, "POST /retry": writers,
 	"GET /pause": writers, "POST /pause": writers, "GET /ask": writers, "POST /ask": writers,
@@ -59,7 +59,7 @@ func (f *fixture) credentials() map[string][]string {
 	}
 	for kind, token := range map[string]string{admin: token, writer: oncall.Token, reader: support.Token} {
 		all[kind] = []string{"Authorization", "Bearer " + token}
-		all[kind+"'s session"] = []string{"Cookie", f.logIn("POST /login", f.link(token))}
+		all[kind+"'s session"] = []string{"Cookie", f.logIn("POST /login", f.link(token)), "Authorization", "Bearer of a proxy"}
 	}
 	return all
 }

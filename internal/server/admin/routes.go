@@ -57,6 +57,7 @@ func Routes() []Route {
 		route("Backup", "POST /backup", downloadBackup),
 		route("Reconcile", "POST /reconcile", o.Reconcile).withLines(),
 
+		route("Audit", "GET /audit", o.Audit),
 		route("LoginLink", "POST /login-links", o.LoginLink).to(ForReaders).withoutSessions(),
 		route("GeneratedToken", "GET /generated-token", withoutRequest(o.GeneratedToken)).to(ForAdmin).withoutSessions(),
 	}

@@ -64,7 +64,7 @@ func (s *apiServer) serve(w http.ResponseWriter, r *http.Request, route Route) {
 	who := caller.Of(r.Context())
 	request, err := readRequest(r, route, &who)
 	if err == nil {
-		err = route.checkAccess(r, who, request)
+		err = route.checkAccess(who, request)
 	}
 	if err != nil {
 		writeError(w, err)

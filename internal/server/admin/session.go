@@ -9,6 +9,7 @@ import (
 	"github.com/hookonce/hookonce/internal/caller"
 	"github.com/hookonce/hookonce/internal/login"
 	"github.com/hookonce/hookonce/internal/server/console"
+	"github.com/hookonce/hookonce/internal/store/audit"
 )
 
 // A session is a signed cookie, so logging in with a token needs no write, and works
@@ -55,6 +56,7 @@ func (g *Guard) logIn(w http.ResponseWriter, r *http.Request) {
 	if err := g.endSession(r); err != nil {
 		g.Log.Warn("could not end the session that a login replaces", "error", err)
 	}
+	g.Ops.Record(caller.With(r.Context(), who), audit.Login)
 	g.setCookie(w, r, g.keys.session.Issue(login.NewTicket(who, sessionLifetime)), sessionLifetime)
 	console.Redirect(w, console.Page(r.FormValue("next")))
 }

@@ -11,6 +11,7 @@ import (
 // pageNames lists the addresses that a login, or a link back, may lead to.
 var pageNames = []string{
 	"flows", "events", "event", "body", "output", "file", "expected", "rejections", "change", "retry", "pause", "ask",
+	"audit",
 }
 
 // Here returns the address of the page that r asks for. An action has all its

@@ -103,7 +103,7 @@ func TestChangeGoesOnWithoutItsPage(t *testing.T) {
 	s.stop()
 	counted, err := s.ops.CountChange(t.Context(), api.CountRequest{Verb: api.Skip})
 	s.must(err)
-	s.must(changes.Confirm(t.Context(), store.Unwrap(s.store), counted.ID))
+	s.must(changes.Confirm(t.Context(), store.Unwrap(s.store), counted.ID, nil))
 	s.open("./").says("A skip is under way: 0 runs changed, and 3 to go").follow("Follow it").says("Skipped 0 of 3 runs. It goes on if you leave")
 
 	s.run()

@@ -78,6 +78,7 @@ func (c console) pages() map[string]page {
 		"GET /body":       c.body,
 		"GET /output":     c.output,
 		"GET /expected":   c.expected,
+		"GET /audit":      c.audit,
 		"GET /rejections": c.rejections,
 		"GET /change":     refuseEmptyValues(c.change),
 		"POST /change":    refuseEmptyValues(c.confirm),
@@ -176,6 +177,7 @@ func parseTemplates(canChange bool) map[string]*template.Template {
 	all := map[string]*template.Template{}
 	for _, name := range []string{
 		"overview", "flows", "events", "event", "job", "expected", "rejections", "change", "again", "error", "login",
+		"audit",
 	} {
 		layout := template.New("layout.html").Funcs(functions).Funcs(rights)
 		all[name] = template.Must(layout.ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/"+name+".html"))

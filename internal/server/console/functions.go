@@ -37,6 +37,8 @@ var functions = template.FuncMap{
 	"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"utc":        func(t time.Time) string { return t.UTC().Format("Jan 2, 2006, 15:04:05 UTC") },
 	"whyWaiting": words.WhyWaiting,
+	"selected":   words.Selected,
+	"changed":    words.Changed,
 	"did":        words.Did,
 	"summary":    words.Summary,
 	"worker":     words.Worker,

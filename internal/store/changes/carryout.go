@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/audit"
 	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
@@ -93,7 +94,11 @@ func carryOutPage(t *store.Txn, id string) error {
 			c.PassedOver[MovedOnMeanwhile]++
 		}
 	}
+	changedBefore := c.Changed
 	if err := c.apply(t, unchanged); err != nil {
+		return err
+	}
+	if err := audit.Count(t, c.AuditID, c.Changed-changedBefore); err != nil {
 		return err
 	}
 

@@ -17,7 +17,9 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/hookonce/hookonce/internal/caller"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/audit"
 	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/runs"
@@ -64,6 +66,8 @@ type Change struct {
 	CountedAt time.Time
 	Request   string       // What was asked for, in a form that only the caller reads.
 	Plan      routing.Flow // The flow of a replay.
+	By        string       // Who confirmed it.
+	AuditID   string       // That of its entry in the audit, if it has one.
 
 	Runs       int            // How many were counted.
 	Left       int            // How many of them are still to be looked at.
@@ -71,12 +75,12 @@ type Change struct {
 	PassedOver map[string]int // What was left alone, by reason.
 }
 
-const columns = `id, verb, state, counted_at, request, plan, runs, runs_left, changed, passed_over`
+const columns = `id, verb, state, counted_at, request, plan, runs, runs_left, changed, passed_over, actor, audit_id`
 
 func (c *Change) fields() []any {
 	return []any{
 		&c.ID, &c.Verb, &c.State, store.Time(&c.CountedAt), &c.Request, store.JSON(&c.Plan),
-		&c.Runs, &c.Left, &c.Changed, store.JSON(&c.PassedOver),
+		&c.Runs, &c.Left, &c.Changed, store.JSON(&c.PassedOver), &c.By, &c.AuditID,
 	}
 }
 
@@ -123,7 +127,7 @@ func OpenNamed(
 	id = base32.StdEncoding.EncodeToString(sum[:])[:26]
 	err = s.Write(ctx, func(t *store.Txn) error {
 		inserted, err := t.Exec(`INSERT INTO changes (`+columns+`)
-			VALUES (?, ?, 'counting', ?, ?, ?, 0, 0, 0, '{}') ON CONFLICT DO NOTHING`,
+			VALUES (?, ?, 'counting', ?, ?, ?, 0, 0, 0, '{}', '', '') ON CONFLICT DO NOTHING`,
 			id, string(verb), t.Now().UnixMicro(), request, store.Encode(plan))
 		isNew = inserted > 0
 		return err
@@ -182,9 +186,21 @@ func EndCount(ctx context.Context, s *store.Store, id string) error {
 	return moveState(ctx, s, id, Counting, Counted)
 }
 
-// Confirm starts a counted change. Confirming it again does nothing.
-func Confirm(ctx context.Context, s *store.Store, id string) error {
-	return moveState(ctx, s, id, Counted, Confirmed)
+// Confirm starts a counted change in the name of the caller of ctx. Confirming it again does nothing.
+// The same commit records it in the audit as entry, which is nil if the change is part of an erasure.
+func Confirm(ctx context.Context, s *store.Store, id string, entry *audit.Entry) error {
+	var auditID string
+	if entry != nil {
+		auditID = entry.ID
+	}
+	return s.Write(ctx, func(t *store.Txn) error {
+		confirmed, err := t.Exec(`UPDATE changes SET state = 'confirmed', actor = ?, audit_id = ?
+			WHERE id = ? AND state = 'counted'`, caller.Of(ctx).Name, auditID, id)
+		if err != nil || confirmed == 0 || entry == nil {
+			return err
+		}
+		return audit.Record(t, *entry, 0)
+	})
 }
 
 // MarkReported notes that whoever asked for a change has been told that it is finished.

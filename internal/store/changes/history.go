@@ -17,6 +17,7 @@ type PastChange struct {
 	Change string    `db:"change_id"`
 	At     time.Time `db:"at"`
 	Verb   Verb      `db:"verb"`
+	By     string    `db:"actor"`
 	Step   string    `db:"step"` // The step that the run was at. It is empty if the flow had never run.
 	// Outputs holds the outputs that a replay removed.
 	Outputs store.Outputs
@@ -39,7 +40,7 @@ var (
 func (c *Change) recordHistory(t *store.Txn, all []*runs.Locked) {
 	var rows, withOutputs []historyRow
 	for _, run := range all {
-		past := PastChange{Flow: run.Flow, Change: c.ID, At: t.Now(), Verb: c.Verb, Step: run.Step}
+		past := PastChange{Flow: run.Flow, Change: c.ID, At: t.Now(), Verb: c.Verb, By: c.By, Step: run.Step}
 		row := historyRow{Event: run.Event, PastChange: past}
 		rows = append(rows, row)
 		if c.Verb == Replay && run.Exists {
@@ -52,10 +53,10 @@ func (c *Change) recordHistory(t *store.Txn, all []*runs.Locked) {
 
 // History returns the latest changes to the runs of an event, oldest first.
 func History(v store.View, event int64) ([]PastChange, error) {
-	history, err := store.Select(v, `SELECT flow, change_id, at, verb, step, outputs FROM run_history
+	history, err := store.Select(v, `SELECT flow, change_id, at, verb, actor, step, outputs FROM run_history
 		WHERE event_id = ? ORDER BY at DESC LIMIT ?`, []any{event, maxHistory},
 		func(c *PastChange) []any {
-			return []any{&c.Flow, &c.Change, store.Time(&c.At), &c.Verb, &c.Step, store.JSON(&c.Outputs)}
+			return []any{&c.Flow, &c.Change, store.Time(&c.At), &c.Verb, &c.By, &c.Step, store.JSON(&c.Outputs)}
 		})
 	slices.Reverse(history)
 	return history, err

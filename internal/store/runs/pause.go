@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/audit"
 )
 
 // A Pause keeps runs from being leased. An empty Step stands for every step of
@@ -80,9 +81,12 @@ func readPauses(tx store.Tx) (Pauses, error) {
 // on the nodes that still have an old one.
 
 // underEachName calls change for q under each name of its step, and returns the most rows that it changed.
+// The same commit records the action in the audit.
 func underEachName(
-	ctx context.Context, s *store.Store, q store.Queue, change func(store.Tx, store.Queue) (int64, error),
+	ctx context.Context, s *store.Store, action audit.Action, q store.Queue,
+	change func(store.Tx, store.Queue) (int64, error),
 ) (most int64, err error) {
+	entry := audit.New(ctx, action, audit.Selection{Flow: q.Flow, Step: q.Step})
 	err = s.Write(ctx, func(t *store.Txn) error {
 		t.WakeAll()
 		history, err := t.History()
@@ -97,14 +101,14 @@ func underEachName(
 			}
 			most = max(most, changed)
 		}
-		return nil
+		return audit.Record(t, entry, int(most))
 	})
 	return most, err
 }
 
 // AddPause puts a pause on q, unless it has one.
 func AddPause(ctx context.Context, s *store.Store, q store.Queue, reason string) error {
-	_, err := underEachName(ctx, s, q, func(tx store.Tx, q store.Queue) (int64, error) {
+	_, err := underEachName(ctx, s, audit.Pause, q, func(tx store.Tx, q store.Queue) (int64, error) {
 		return tx.Exec(`INSERT INTO pauses (flow, step, since, reason) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 			q.Flow, q.Step, tx.Now().UnixMicro(), reason)
 	})
@@ -113,14 +117,14 @@ func AddPause(ctx context.Context, s *store.Store, q store.Queue, reason string)
 
 // Resume lifts the pause of q and those within it, and returns how many there were.
 func Resume(ctx context.Context, s *store.Store, q store.Queue) (lifted int64, err error) {
-	return underEachName(ctx, s, q, func(tx store.Tx, q store.Queue) (int64, error) {
+	return underEachName(ctx, s, audit.Resume, q, func(tx store.Tx, q store.Queue) (int64, error) {
 		return tx.Exec(`DELETE FROM pauses WHERE ? IN ('', flow) AND ? IN ('', step)`, q.Flow, q.Step)
 	})
 }
 
 // Lift lifts the pause of q and no other, and reports false if there was none.
 func Lift(ctx context.Context, s *store.Store, q store.Queue) (bool, error) {
-	lifted, err := underEachName(ctx, s, q, func(tx store.Tx, q store.Queue) (int64, error) {
+	lifted, err := underEachName(ctx, s, audit.Resume, q, func(tx store.Tx, q store.Queue) (int64, error) {
 		return tx.Exec(`DELETE FROM pauses WHERE flow = ? AND step = ?`, q.Flow, q.Step)
 	})
 	return lifted > 0, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	auditroom "github.com/hookonce/hookonce/internal/store/audit"
 	"github.com/hookonce/hookonce/internal/store/changes"
 	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/routing"
@@ -75,7 +76,7 @@ func listOfLostEventsChangesNoOther(t *testing.T, n *node) {
 	run.ID = runs.ID{Event: refs[0].ID, Flow: save.Flow}
 	err = changes.AddRuns(t.Context(), n.Store, change, []changes.CountedRun{run}, nil)
 	equal(t, "counting is refused", errors.Is(err, events.ErrLost), true)
-	_, err = upkeep.Erase(t.Context(), n.Store, refs, nil)
+	_, err = upkeep.Erase(t.Context(), n.Store, refs, nil, auditroom.Entry{})
 	equal(t, "erasing is refused", errors.Is(err, events.ErrLost), true)
 	are(t, "runs of the other", n.runs("other"), "deliver/save waiting")
 }

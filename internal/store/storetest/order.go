@@ -197,7 +197,7 @@ func largeSkipReleasesNoRunThatItHasYetToSkip(t *testing.T, n *node) {
 	n.check(err)
 	n.acceptFor(billing, "a-later")
 
-	n.check(changes.Confirm(t.Context(), n.Store, count.ID))
+	n.check(changes.Confirm(t.Context(), n.Store, count.ID, nil))
 	pages := 0
 	_, err = changes.CarryOut(t.Context(), n.Store, count.ID, func(changes.Change) {
 		pages++

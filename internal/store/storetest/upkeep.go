@@ -104,7 +104,7 @@ func confirmedChangeOutlivesItsCallerAndIsMadeOnce(t *testing.T, n *node) {
 	replay := api.Filter{Flow: "deliver"}
 	counted, err := n.ops().CountChange(t.Context(), api.CountRequest{Verb: api.Replay, Filter: replay})
 	n.check(err)
-	n.check(changes.Confirm(t.Context(), n.Store, counted.ID))
+	n.check(changes.Confirm(t.Context(), n.Store, counted.ID, nil))
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()

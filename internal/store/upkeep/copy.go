@@ -47,6 +47,7 @@ func Copy(ctx context.Context, from, to *store.Store, progress func(done, total 
 // bookkeeping names the tables that a server fills just by running. A copy may replace what they hold.
 var bookkeeping = []string{
 	"nodes", "polls", "settings", "tallies", "step_tallies", "rejections", "secret_uses", "spent_tickets", "changes",
+	"audit",
 	"destinations",
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/audit"
 	"github.com/hookonce/hookonce/internal/store/changes"
 	"github.com/hookonce/hookonce/internal/store/events"
 	"github.com/hookonce/hookonce/internal/store/expectations"
@@ -31,10 +32,12 @@ var errRunsActive = errors.New("its runs keep being started again")
 // Erase removes everything that events hold, except their keys, types and times. It also removes
 // their expectations, and those of jobs. It first skips their runs that are waiting, running
 // or dead. The removal of their saved files becomes due. After an error,
-// the result says how far it got.
+// the result says how far it got. Each commit adds what it erases to entry, in the audit.
 //
 // The bytes may stay in the database's files until [Scrub].
-func Erase(ctx context.Context, s *store.Store, refs []store.Ref, jobs []expectations.Job) (Erased, error) {
+func Erase(
+	ctx context.Context, s *store.Store, refs []store.Ref, jobs []expectations.Job, entry audit.Entry,
+) (Erased, error) {
 	var total Erased
 	if err := skipActiveRuns(ctx, s, refs, &total); err != nil {
 		return total, err
@@ -48,10 +51,16 @@ func Erase(ctx context.Context, s *store.Store, refs []store.Ref, jobs []expecta
 	}
 	for _, page := range pages {
 		start := time.Now()
-		err := s.Write(ctx, page.apply)
+		apply := func(t *store.Txn) error {
+			if err := page.apply(t); err != nil {
+				return err
+			}
+			return audit.Record(t, entry, len(page.events)+page.expectations)
+		}
+		err := s.Write(ctx, apply)
 		for tries := 0; errors.Is(err, errRunsActive) && tries < 3; tries++ {
 			if err = skipActiveRuns(ctx, s, page.events, &total); err == nil {
-				err = s.Write(ctx, page.apply)
+				err = s.Write(ctx, apply)
 			}
 		}
 		if err != nil {
@@ -88,7 +97,7 @@ func skipActiveRuns(ctx context.Context, s *store.Store, refs []store.Ref, total
 	if err := changes.EndCount(ctx, s, change); err != nil {
 		return err
 	}
-	if err := changes.Confirm(ctx, s, change); err != nil {
+	if err := changes.Confirm(ctx, s, change, nil); err != nil {
 		return err
 	}
 	done, err := changes.CarryOut(ctx, s, change, nil)

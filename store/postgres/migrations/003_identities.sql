@@ -88,3 +88,18 @@ CREATE TABLE deaths (
     token    bigint NOT NULL,
     PRIMARY KEY (event_id, flow, token)
 );
+
+CREATE TABLE audit (
+    id        text COLLATE "C" PRIMARY KEY,
+    at        bigint NOT NULL,
+    actor     text NOT NULL,
+    action    text NOT NULL,
+    selection text NOT NULL,
+    changed   bigint NOT NULL,
+    log_at    bigint
+);
+CREATE INDEX audit_by_time ON audit (at, id);
+CREATE INDEX audit_unlogged ON audit (log_at) WHERE log_at IS NOT NULL;
+
+ALTER TABLE changes ADD COLUMN actor text NOT NULL DEFAULT '', ADD COLUMN audit_id text NOT NULL DEFAULT '';
+ALTER TABLE run_history ADD COLUMN actor text NOT NULL DEFAULT '';

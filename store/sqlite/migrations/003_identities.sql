@@ -97,3 +97,21 @@ CREATE TABLE deaths (
     token    INTEGER NOT NULL,
     PRIMARY KEY (event_id, flow, token)
 ) STRICT, WITHOUT ROWID;
+
+-- Who has changed what. An entry has a log_at until a node has logged it.
+CREATE TABLE audit (
+    id        TEXT    PRIMARY KEY,
+    at        INTEGER NOT NULL,
+    actor     TEXT    NOT NULL,
+    action    TEXT    NOT NULL,
+    selection TEXT    NOT NULL,
+    changed   INTEGER NOT NULL,
+    log_at    INTEGER
+) STRICT;
+CREATE INDEX audit_by_time ON audit (at, id);
+CREATE INDEX audit_unlogged ON audit (log_at) WHERE log_at IS NOT NULL;
+
+-- Who confirmed a change, and its entry in the audit.
+ALTER TABLE changes ADD COLUMN actor TEXT NOT NULL DEFAULT '';
+ALTER TABLE changes ADD COLUMN audit_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE run_history ADD COLUMN actor TEXT NOT NULL DEFAULT '';
