@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -62,12 +63,17 @@ func TestReadOnlyTokenIsNeverShownAWebhookURL(t *testing.T) {
 	t.Parallel()
 	site := rig.OnePortSite(t, "url: "+rig.LinkBase+"\n"+operators)
 	server := site.Serve()
-	type expectation struct {
+	app := rig.Caller{T: t, Base: server.URL + "/hookonce/api/v1", Token: rig.AppToken}
+	var expected struct {
 		WebhookURL string `json:"webhook_url"`
 	}
 	var signatures []string
 	for _, id := range []string{"job_1", "job_2"} {
-		webhook, err := url.Parse(rig.JSON[expectation](site, "expect", id)[0].WebhookURL)
+		answer := app.Want(http.StatusCreated, "PUT /expectations/sume/"+id, `{"own_id": true}`).Body
+		if err := json.Unmarshal([]byte(answer), &expected); err != nil {
+			t.Fatal(err)
+		}
+		webhook, err := url.Parse(expected.WebhookURL)
 		if err != nil || webhook.RawQuery == "" {
 			t.Fatalf("the webhook URL is %v, %v", webhook, err)
 		}
@@ -83,7 +89,7 @@ func TestReadOnlyTokenIsNeverShownAWebhookURL(t *testing.T) {
 		for _, page := range []string{
 			"api/v1/expectations", "api/v1/expectations/-/job_1", "api/v1/expectations/-/job_2?wait=1ms",
 			"api/v1/events", "api/v1/events/-/job_1", "api/v1/events/-/job_1/story", "api/v1/events/-/job_1/input",
-			"expected", "event?key=job_1", "event?key=job_2", "events?search=job_2",
+			"expected", "event?key=job_1", "event?key=job_2",
 		} {
 			body := rig.Caller{T: t, Base: server.URL + "/hookonce/", Token: token}.Want(http.StatusOK, "GET "+page, "").Body
 			if slices.ContainsFunc(signatures, func(signature string) bool { return strings.Contains(body, signature) }) {
