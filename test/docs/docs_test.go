@@ -63,6 +63,10 @@ func load(t *testing.T, text string) error {
 		switch name := use[1]; {
 		case name == "SMTP_URL":
 			t.Setenv(name, "smtp://127.0.0.1:2525")
+		case name == "DATABASE_URL":
+			t.Setenv(name, "postgres://127.0.0.1/hookonce")
+		case name == "BUCKET_NAME":
+			t.Setenv(name, "media")
 		case strings.HasSuffix(name, "_TOKEN"): // No two operators may share one.
 			t.Setenv(name, "the-value-of-"+name)
 		case strings.HasSuffix(name, "_URL"):
