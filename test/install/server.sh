@@ -40,7 +40,7 @@ start_server() {
 	setsid "$@" >log 2>&1 &
 	server=$!
 	await grep 'listening on' log
-	url=$(sed -n 's/.*listening on \([^ ]*\).*/\1/p' log)
+	url=$(sed -n 's/.*listening on \([^ ]*\).*/\1/p' log | head -1)
 }
 
 # send_job: delivers one job three times. Its file is sample.txt.
