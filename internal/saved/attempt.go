@@ -104,7 +104,7 @@ func (a *Attempt) At(ctx context.Context, location string) ([]files.File, error)
 // Reserve is [files.Reserve] for a file of this step.
 func (a *Attempt) Reserve(ctx context.Context, s files.Settings, f files.File, overwrite bool) (files.File, error) {
 	f.Step = a.task.Step
-	return write(ctx, a.files.store, func(t *store.Txn) (files.File, error) {
+	return a.files.writeRow(ctx, func(t *store.Txn) (files.File, error) {
 		if err := s.Put(t); err != nil {
 			return f, err
 		}
@@ -114,7 +114,7 @@ func (a *Attempt) Reserve(ctx context.Context, s files.Settings, f files.File, o
 
 // Publish is [files.Publish].
 func (a *Attempt) Publish(ctx context.Context, f files.File, sha256 string) (files.File, error) {
-	return write(ctx, a.files.store, func(t *store.Txn) (files.File, error) {
+	return a.files.writeRow(ctx, func(t *store.Txn) (files.File, error) {
 		return files.Publish(t, a.lease(), f, sha256)
 	})
 }
@@ -127,7 +127,7 @@ func (a *Attempt) Confirm(ctx context.Context, f files.File, c files.Content) (f
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(confirmWithin, cancel) })()
-	return write(lingering, a.files.store, func(t *store.Txn) (files.File, error) { return files.Confirm(t, f, c) })
+	return a.files.writeRow(lingering, func(t *store.Txn) (files.File, error) { return files.Confirm(t, f, c) })
 }
 
 // Link returns the files with links that start now.

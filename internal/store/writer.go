@@ -26,6 +26,7 @@ type Kind int
 // adds, and never take a run whose result or renewal is in it.
 const (
 	Accepts Kind = iota
+	Files
 	Results
 	Changes
 	Renewals
@@ -101,6 +102,7 @@ func (s *Store) startWriters() {
 	w.contended = s.newWriter(maxWrites, ErrBadData, ErrLocked)
 	w.byKind[Accepts] = s.newWriter(maxWrites, ErrBadData)
 	w.byKind[Results] = s.newWriter(maxWrites, ErrBadData)
+	w.byKind[Files] = w.byKind[Results]
 	w.byKind[Changes] = w.byKind[Results]
 	w.byKind[Renewals] = s.newWriter(maxWrites, ErrBadData)
 	w.byKind[LeaseChecks] = w.byKind[Renewals]
