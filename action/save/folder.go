@@ -153,7 +153,8 @@ func (f folder) open(_ context.Context, name string) (io.ReadSeekCloser, *stored
 		return nil, nil, err
 	}
 	read := func(ctx context.Context) (content, error) { return f.measure(ctx, name) }
-	return file, &stored{size: info.Size(), modified: info.ModTime(), mark: readAttribute(file, markAttribute), read: read}, nil
+	mark := readAttribute(file, markAttribute)
+	return file, &stored{size: info.Size(), modified: info.ModTime(), mark: mark, read: read}, nil
 }
 
 // measure also syncs the file's folders, as the attempt that saved it may have crashed before it did.

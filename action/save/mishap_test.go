@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -52,9 +53,7 @@ func newStubBucket(t *testing.T, onPut func(store func()) bool) *stubBucket {
 			b.object.Store(nil)
 			w.WriteHeader(http.StatusNoContent)
 		case r.Method == http.MethodHead && object != nil:
-			for name, values := range *object {
-				w.Header()[name] = values
-			}
+			maps.Copy(w.Header(), *object)
 		default:
 			w.WriteHeader(http.StatusNotFound)
 		}
