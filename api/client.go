@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
@@ -74,9 +75,7 @@ func (c *Client) try(ctx context.Context, x exchange, id string) error {
 	if err != nil {
 		return ErrInvalid.Errorf("%v", err)
 	}
-	for name, values := range x.header {
-		r.Header[name] = values
-	}
+	maps.Copy(r.Header, x.header)
 	r.Header.Set("Authorization", "Bearer "+c.Token)
 	r.Header.Set(wire.RequestIDHeader, id)
 	// A redirect is not followed, because it could take the token elsewhere.

@@ -80,7 +80,7 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.flags.Config, "config", "", "the configuration `file` (default ./hookonce.yaml, if there is one)")
 	flags.StringVar(&a.flags.DB, "db", "", "the `store`: an SQLite file, or a postgres:// URL (default ./hookonce.db)")
-	flags.StringVar(&a.server, "server", "", "use the server whose console has this `URL`, with the token in "+tokenVariable)
+	flags.StringVar(&a.server, "server", "", "use the server at this console `URL`, with the token in "+tokenVariable)
 	withVariables(flags)
 
 	cobra.EnableCommandSorting = false

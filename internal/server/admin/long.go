@@ -71,12 +71,15 @@ func (d Download) serve(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Time{}, d.content)
 }
 
+//nolint:revive // Its parameters are those of a method expression.
 func downloadFile(o api.Operations, ctx context.Context, r api.FileRequest) (Download, error) {
 	content, err := o.OpenFile(ctx, r)
 	return Download{content: content}, err
 }
 
 // downloadBackup writes a backup to a temporary file, which has no name by the time that it is sent.
+//
+//nolint:revive // Its parameters are those of a method expression.
 func downloadBackup(o api.Operations, ctx context.Context, r api.BackupRequest) (d Download, err error) {
 	folder, err := os.MkdirTemp("", "hookonce-backup-")
 	if err != nil {

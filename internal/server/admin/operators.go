@@ -34,7 +34,8 @@ func (g *Guard) SetOperators(ctx context.Context, operators []login.Operator) (e
 	return err
 }
 
-// findOperator returns the operator that is wanted, as a caller. It is nobody if there is none, or its grant is revoked.
+// findOperator returns the operator that is wanted, as a caller.
+// It is nobody if there is none, or if its grant is revoked.
 func (g *Guard) findOperator(ctx context.Context, wanted func(login.Operator) bool) (caller.Caller, error) {
 	operators := *g.operators.Load()
 	i := slices.IndexFunc(operators, wanted)

@@ -71,7 +71,8 @@ func (c console) file(w http.ResponseWriter, r *http.Request) (*view, error) {
 		http.Redirect(w, r, f.URL, http.StatusFound)
 		return nil, nil
 	}
-	content, err := c.ops.OpenFile(r.Context(), api.FileRequest{Source: event.Source, Key: event.Key, Location: f.Location})
+	request := api.FileRequest{Source: event.Source, Key: event.Key, Location: f.Location}
+	content, err := c.ops.OpenFile(r.Context(), request)
 	if errors.Is(err, api.ErrNotFound) {
 		return nil, err
 	}
