@@ -24,10 +24,15 @@ type Expectation struct {
 	Context   json.RawMessage   `json:"context" api:"object"`
 	Labels    map[string]string `json:"labels"`
 	CreatedAt time.Time         `json:"created_at"`
-	Deadline  time.Time         `json:"deadline"`
-	OverdueAt time.Time         `json:"overdue_at,omitzero"`
-	MetAt     time.Time         `json:"met_at,omitzero"`
+	// ReopenedAt is when the present try began, unless that is the first. The state and the later times are that try's.
+	ReopenedAt time.Time `json:"reopened_at,omitzero"`
+	Deadline   time.Time `json:"deadline"`
+	OverdueAt  time.Time `json:"overdue_at,omitzero"`
+	MetAt      time.Time `json:"met_at,omitzero"`
 }
+
+// IsByID reports whether the expectation's present try is for the job that has its id.
+func (x Expectation) IsByID() bool { return !x.OwnID && x.ReopenedAt.IsZero() }
 
 // An ExpectationState is the state of an expectation.
 type ExpectationState string

@@ -2380,6 +2380,10 @@ components:
         created_at:
           type: string
           format: date-time
+        reopened_at:
+          type: string
+          format: date-time
+          description: ReopenedAt is when the present try began, unless that is the first. The state and the later times are that try's.
         deadline:
           type: string
           format: date-time
@@ -2445,6 +2449,10 @@ components:
         created_at:
           type: string
           format: date-time
+        reopened_at:
+          type: string
+          format: date-time
+          description: ReopenedAt is when the present try began, unless that is the first. The state and the later times are that try's.
         deadline:
           type: string
           format: date-time

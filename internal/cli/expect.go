@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,12 +19,16 @@ func (a *app) expect() *cobra.Command {
 	var withdraw bool
 	cmd := &cobra.Command{
 		Use:   "expect ID",
-		Short: "Say that a job was submitted, and for whom",
+		Short: "Say that a job is submitted, and for whom",
 		Long: `Say that a job was submitted, before or after its event comes. A context step
 outputs the context, and the labels join the event's. If the event has not come
-in time, the source hookonce gets one job.overdue event.`,
-		Example: `  hookonce expect job_1 --context '{"email": "ada@example.com"}' --label order=17`,
-		Args:    oneKey,
+in time, the source hookonce gets one job.overdue event.
+
+With --own-id, ID is your own name for a job that is yet to be submitted. Submit it
+with the webhook URL and the idempotency key that are printed.`,
+		Example: `  hookonce expect job_1 --context '{"email": "ada@example.com"}' --label order=17
+  hookonce expect order-17 --own-id --flow deliver`,
+		Args: oneKey,
 		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, args []string) error {
 			if withdraw {
 				return a.withdraw(cmd, o, request.Source, args[0])
@@ -37,18 +42,20 @@ in time, the source hookonce gets one job.overdue event.`,
 			if err != nil {
 				return err
 			}
-			return a.printExpectation(cmd.OutOrStdout(), x.Expectation)
+			return a.printExpectation(cmd.OutOrStdout(), x)
 		}),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&request.Source, "source", "", "the `name` of the job's source, if there are several")
+	flags.BoolVar(&request.OwnID, "own-id", false, "ID is your own, and not the provider's")
+	flags.StringVar(&request.Flow, "flow", "", "the `name` of the one flow that its progress and waits go by")
 	flags.StringVar(&context, "context", "", "a `JSON` object of up to 64 KiB, such as the order")
 	flags.Var(labelFlag(&request.Labels), "label", "a label for the job's event; may be repeated")
 	flags.Var(durationFlag(&request.Within), "within", "how long the event may take (default 30m)")
 	flags.BoolVar(&withdraw, "withdraw", false, "remove the job's expectation instead")
 	a.jsonFlag(cmd)
-	for _, other := range []string{"context", "label", "within", "json"} {
+	for _, other := range []string{"own-id", "flow", "context", "label", "within", "json"} {
 		cmd.MarkFlagsMutuallyExclusive("withdraw", other)
 	}
 	return cmd
@@ -124,7 +131,7 @@ func mentionExpected(cmd *cobra.Command, o api.Operations, f api.Filter) error {
 	return err
 }
 
-func (a *app) printExpectation(w io.Writer, x api.Expectation) error {
+func (a *app) printExpectation(w io.Writer, x api.Expected) error {
 	if a.json {
 		return printJSON(w, x)
 	}
@@ -134,7 +141,21 @@ func (a *app) printExpectation(w io.Writer, x api.Expectation) error {
 	if len(x.Labels) > 0 {
 		t.row("Labels", labelsOf(x.Labels))
 	}
-	printExpectationRows(t, x)
+	printExpectationRows(t, x.Expectation)
+	t.row("Progress", describeProgress(x.Progress))
+	if x.Progress.Key != "" {
+		t.row("Event", x.Progress.Key)
+	}
+	for _, f := range x.Progress.Files {
+		t.row("File", describeFile(f))
+	}
+	if !x.IsByID() {
+		t.row("Webhook URL", cmp.Or(x.WebhookURL, "not shown: it needs the server's url, and a token that may make changes"))
+		t.row("Idempotency key", x.IdempotencyKey)
+	}
+	if x.StatusURL != "" {
+		t.row("Status URL", x.StatusURL)
+	}
 	return t.Flush()
 }
 

@@ -35,16 +35,14 @@ func (a *app) eventsShow() *cobra.Command {
 			if err == nil {
 				return a.printDetail(cmd, o, d)
 			}
-			if errors.Is(err, api.ErrNotFound) {
-				x, notExpected := o.Expectation(cmd.Context(), api.ExpectationRequest{Job: api.Job{Source: source, ID: args[0]}})
-				if notExpected == nil {
-					return a.printExpectation(cmd.OutOrStdout(), x.Expectation)
-				}
-				if !errors.Is(notExpected, api.ErrNotFound) {
-					return notExpected
-				}
+			if !errors.Is(err, api.ErrNotFound) {
+				return err
 			}
-			return err
+			x, otherErr := findExpectation(cmd, o, source, args[0])
+			if x == nil || otherErr != nil {
+				return cmp.Or(otherErr, err)
+			}
+			return a.printExpectation(cmd.OutOrStdout(), *x)
 		}),
 	}
 	sourceFlag(cmd, &source)

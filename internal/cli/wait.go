@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,11 +22,26 @@ func (a *app) wait() *cobra.Command {
 		Short: "Wait for an event and its runs, and show it",
 		Long: `Wait until an event has come and none of its runs is waiting or running, and
 show it. The exit status is 0 only if its runs are done. It is 1 if one is dead or
-skipped, if the time is up, or if none of the source's flows took the event.`,
+skipped, if the time is up, or if none of the source's flows took the event.
+
+KEY may be an id that was expected with --own-id. Then only the link of each
+saved file is printed, on a line of its own.`,
 		Example: `  hookonce wait job_1 --flow deliver --json`,
 		Args:    oneKey,
 		RunE: a.withOperations(func(cmd *cobra.Command, o api.Operations, args []string) error {
 			request.Key = args[0]
+			x, err := findExpectation(cmd, o, request.Source, request.Key)
+			switch {
+			case err != nil:
+				return err
+			case x == nil:
+			case x.IsByID():
+				request.Flow = cmp.Or(request.Flow, x.Flow)
+			case request.Flow != "" && request.Flow != x.Flow:
+				return usage("--flow does not go with an own id; name the flow when you expect the job")
+			default: // An own id comes before the key of an event, which may be another job's.
+				return a.waitForProgress(cmd, o, *x, timeout)
+			}
 			start := time.Now()
 			d, err := waitFor(cmd.Context(), o, request, start.Add(timeout))
 			if err != nil {

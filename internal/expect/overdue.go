@@ -45,6 +45,7 @@ type Checker struct {
 
 type sourceState struct {
 	leasing sync.Mutex    // Held by the goroutine that leases its jobs.
+	listing sync.Mutex    // Held by the goroutine that searches its provider's list.
 	asking  chan struct{} // Holds a token for each job that is being asked for.
 
 	mu sync.Mutex
@@ -92,7 +93,14 @@ func (c *Checker) Wait() { c.running.Wait() }
 // checkSource leaves the jobs to another running node if that one knows more of their source.
 func (c *Checker) checkSource(ctx context.Context, source string, state *sourceState) error {
 	if client := c.Client(source); client != nil {
-		return c.askForEach(ctx, source, reconcile.New(c.Store, source, client, c.Log), state)
+		r := reconcile.New(c.Store, source, client, c.Log)
+		if state.listing.TryLock() {
+			c.running.Go(func() {
+				defer state.listing.Unlock()
+				c.report(ctx, source, c.searchList(ctx, source, r))
+			})
+		}
+		return c.askForEach(ctx, source, r, state)
 	}
 	published, err := nodes.LoadPublished(ctx, c.Store)
 	if err != nil {
@@ -105,29 +113,32 @@ func (c *Checker) checkSource(ctx context.Context, source string, state *sourceS
 		}
 	}
 	if !isOwn {
-		return c.markAll(ctx, source, absenceAllowed, "No running server has that source.")
+		return c.markAll(ctx, expectations.LateRequest{Source: source, By: absenceAllowed},
+			"No running server has that source.")
 	}
-	return c.markAll(ctx, source, 0, "Its provider was not asked, since the source is not reconciled.")
+	return c.markAll(ctx, expectations.LateRequest{Source: source},
+		"Its provider was not asked, since the source is not reconciled.")
 }
 
 // askForEach asks the provider for each late job, a few at a time. Jobs wait for their turn as
 // long as the provider keeps answering. Once it has been silent for as long as one question may
 // take, all that wait are overdue: each would only meet the same silence.
 func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Reconciler, state *sourceState) error {
+	late := expectations.LateRequest{Source: source, Kind: expectations.ByID, Limit: 1, Term: timing.LeaseTerm}
 	if len(state.asking) == 0 {
 		state.resetSilence()
 	}
 	for {
 		if state.patienceLeft() <= 0 {
 			defer state.resetSilence()
-			return c.markAll(ctx, source, 0, r.NoAnswer().Sentence)
+			return c.markAll(ctx, late, r.NoAnswer().Sentence)
 		}
 		select {
 		case state.asking <- struct{}{}:
 		case <-time.After(state.patienceLeft()):
 			continue
 		}
-		jobs, err := expectations.LeaseLate(ctx, c.Store, expectations.LateRequest{Source: source, Limit: 1, Term: timing.LeaseTerm})
+		jobs, err := expectations.LeaseLate(ctx, c.Store, late)
 		if len(jobs) == 0 {
 			<-state.asking
 			return err
@@ -146,10 +157,12 @@ func (c *Checker) askForEach(ctx context.Context, source string, r *reconcile.Re
 	}
 }
 
-func (c *Checker) markAll(ctx context.Context, source string, lateBy time.Duration, cause string) error {
+func (c *Checker) markAll(ctx context.Context, late expectations.LateRequest, cause string) error {
+	late.Limit = pageSize
+	late.Term = timing.LeaseTerm
 	for {
 		start := time.Now()
-		jobs, err := expectations.LeaseLate(ctx, c.Store, expectations.LateRequest{Source: source, By: lateBy, Limit: pageSize, Term: timing.LeaseTerm})
+		jobs, err := expectations.LeaseLate(ctx, c.Store, late)
 		if len(jobs) == 0 {
 			return err
 		}

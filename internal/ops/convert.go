@@ -123,16 +123,17 @@ func jobOf(j expectations.Job) api.Job { return api.Job{Source: j.Source, ID: j.
 
 func expectationOf(x expectations.Expectation) api.Expectation {
 	return api.Expectation{
-		Job:       jobOf(x.Job),
-		OwnID:     x.OwnID,
-		Flow:      x.Flow,
-		State:     api.ExpectationState(x.State),
-		Context:   x.Context,
-		Labels:    x.Labels,
-		CreatedAt: x.CreatedAt,
-		Deadline:  x.Deadline,
-		OverdueAt: x.OverdueAt,
-		MetAt:     x.MetAt,
+		Job:        jobOf(x.Job),
+		OwnID:      x.OwnID,
+		Flow:       x.Flow,
+		State:      api.ExpectationState(x.State),
+		Context:    x.Context,
+		Labels:     x.Labels,
+		CreatedAt:  x.CreatedAt,
+		ReopenedAt: x.ReopenedAt,
+		Deadline:   x.Deadline,
+		OverdueAt:  x.OverdueAt,
+		MetAt:      x.MetAt,
 	}
 }
 

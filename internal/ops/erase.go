@@ -61,9 +61,9 @@ func (o Ops) erase(ctx context.Context, e *erasure, entry audit.Entry) (report a
 	if err := erase(e.events, e.expectations); err != nil {
 		return report, err
 	}
-	// A job may have become overdue since the plan was made. With its expectation gone, it no longer can.
+	// An alert may have been raised since the plan was made. Now that its job is erased, none can be.
 	planned := len(e.events)
-	if err := e.addOverdueAlerts(ctx, o); err != nil {
+	if err := e.addAlerts(ctx, o); err != nil {
 		return report, err
 	}
 	if err := erase(e.events[planned:], nil); err != nil {

@@ -32,11 +32,13 @@ type erasure struct {
 	hasEvent       map[int64]bool
 	hasExpectation map[expectations.Job]bool
 	jobs           map[expectations.Job]bool // The jobs whose job.overdue events are erased too.
+	uids           map[string]bool           // So are those of the expectations with these random ids,
+	tickets        map[store.Ticket]bool     // and those of these tries.
 	labels         map[string]bool           // The values of all their labels.
 }
 
 // findErasure finds the events that f selects, the expectations of those and of jobs that have no event yet,
-// and the job.overdue events of all of them. If confirmed is set, it is the selection of an earlier dry run.
+// and the alerts about all of them. If confirmed is set, it is the selection of an earlier dry run.
 func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*erasure, error) {
 	if err := checkFilter(f); err != nil {
 		return nil, err
@@ -54,6 +56,8 @@ func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*
 		hasEvent:       map[int64]bool{},
 		hasExpectation: map[expectations.Job]bool{},
 		jobs:           map[expectations.Job]bool{},
+		uids:           map[string]bool{},
+		tickets:        map[store.Ticket]bool{},
 		labels:         map[string]bool{},
 	}
 	for _, node := range slices.Backward(published.Nodes) {
@@ -77,7 +81,7 @@ func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*
 		return nil, api.ErrConflict.Errorf("the filter no longer selects what was counted, so nothing was erased; " +
 			"count it again")
 	}
-	return e, e.addOverdueAlerts(ctx, o)
+	return e, e.addAlerts(ctx, o)
 }
 
 // selectionID identifies what has been selected, by the time of the newest item and a hash of all their names.
@@ -181,6 +185,16 @@ func (e *erasure) addKey(v store.View, source, key string) (isKnown bool, err er
 		if err != nil {
 			return false, err
 		}
+		bound, err := expectations.BoundEvents(v, x.UID)
+		if err != nil {
+			return false, err
+		}
+		isOfAnother := func(id int64) bool { return !slices.Contains(bound, id) }
+		if x.OwnID && slices.ContainsFunc(ids, isOfAnother) {
+			return false, invalid("%.200q is both an own id and the key of another job, so nothing was erased; "+
+				"select the one that you mean by a filter, such as a label", key)
+		}
+		ids = append(ids, bound...)
 		e.addExpectation(x)
 	}
 	found, err := views.Events(v, views.NewestFirst(ids))
@@ -281,8 +295,17 @@ func (e *erasure) addEvent(v store.View, found views.EventSummary) error {
 			e.report.SkippedRuns++
 		}
 	}
-	x, err := expectations.OfEvent(v, store.Ref{ID: found.ID, Name: name})
-	e.addExpectation(x)
+	tickets, err := expectations.TicketsOf(v, []int64{found.ID})
+	if err != nil {
+		return err
+	}
+	if ticket, isBound := tickets[found.ID]; isBound {
+		e.tickets[ticket] = true
+	}
+	x, err := expectations.MatchOf(v, store.Ref{ID: found.ID, Name: name})
+	if x.Row != nil && x.JobTry == x.Try { // Otherwise the expectation has gone on to another job.
+		e.addExpectation(&x.Expectation)
+	}
 	return err
 }
 
@@ -291,7 +314,10 @@ func (e *erasure) addExpectation(x *expectations.Expectation) {
 		return
 	}
 	e.hasExpectation[x.Job] = true
-	e.jobs[x.Job] = true
+	e.uids[x.UID] = true
+	if !x.OwnID {
+		e.jobs[x.Job] = true
+	}
 	e.expectations = append(e.expectations, x.Job)
 	e.note(x.Labels, x.CreatedAt)
 }

@@ -127,6 +127,9 @@ func subjectOf(v store.View, e store.Event) *api.EventName {
 	if e.Origin != store.Alert || json.Unmarshal(e.Body, &body) != nil || body.Source == "" {
 		return nil
 	}
+	if expectations.TicketOfAlert(e.Key).UID != "" { // Its id is no event's key, or is that of another job.
+		return nil
+	}
 	return &api.EventName{Source: v.Aliases.Present(v.Aliases.Stored(body.Source)), Key: cmp.Or(body.Key, body.ID)}
 }
 

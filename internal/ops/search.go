@@ -55,7 +55,7 @@ func withSearchText(v store.View, s views.Search, text string) (views.Search, er
 }
 
 // eventsOfJob returns the events, of any source, that have id as their key, that tell one
-// status of the job with that id, or that have met an expectation with that id.
+// status of the job with that id, or that belong to an expectation with that id.
 func eventsOfJob(v store.View, id string) (ids []int64, err error) {
 	published, err := nodes.ReadPublished(v)
 	if err != nil {
@@ -84,7 +84,12 @@ func eventsOfJob(v store.View, id string) (ids []int64, err error) {
 	}
 	jobs, err := expectations.WithID(v, key)
 	for _, job := range jobs {
-		if job.State == expectations.Met {
+		bound, err := expectations.BoundEvents(v, job.UID)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, bound...)
+		if job.State == expectations.Met && !slices.Contains(bound, job.Event) {
 			ids = append(ids, job.Event)
 		}
 	}

@@ -11,13 +11,15 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hookonce/hookonce/internal/sleep"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 )
 
 // A Client asks a provider about jobs. It needs no store, and is safe for concurrent use.
 type Client struct {
-	api     API
-	profile Profile
-	config  Config // With the provider's defaults filled in.
+	api      API
+	profile  Profile
+	config   Config // With the provider's defaults filled in.
+	statuses expectations.Statuses
 }
 
 // NewClient returns a client of the provider's API, and makes no request. Its
@@ -34,7 +36,13 @@ func NewClient(provider Provider, c Config) (*Client, error) {
 	if err := c.checkInTime(profile); err != nil {
 		return nil, err
 	}
-	return &Client{api: api, profile: profile, config: c}, nil
+	client := &Client{api: api, profile: profile, config: c}
+	if p, ok := provider.(interface {
+		Statuses() (ongoing, final []string)
+	}); ok { // It is a hookonce.StatusProvider.
+		client.statuses = expectations.NewStatuses(p.Statuses())
+	}
+	return client, nil
 }
 
 // ExpectNoWebhooks is for a source that takes no deliveries: no job is then put off

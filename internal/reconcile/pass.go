@@ -43,6 +43,7 @@ type pass struct {
 	pending     map[string]polls.PendingJob // For the next mark.
 	toFetch     map[string]int              // By id: the job's place in the list, or notListed.
 	wanted      []string                    // As [Query.Types].
+	keyUse      keyUse
 	tally       Tally
 	lastReadErr error // Why the last unreadable job could not be read.
 
@@ -60,6 +61,7 @@ func (r *Reconciler) newPass(from polls.Mark, inbox Inbox, request Request) *pas
 		from:       from,
 		pending:    map[string]polls.PendingJob{},
 		toFetch:    map[string]int{},
+		keyUse:     keyUse{},
 	}
 	for id := range from.Pending {
 		p.toFetch[id] = notListed
@@ -202,6 +204,7 @@ func (p *pass) settle(ctx context.Context, jobs []Job, fromList bool) error {
 	var due []Job
 	for i, job := range jobs {
 		delete(p.toFetch, job.ID)
+		p.keyUse.add(job)
 		if fromList {
 			p.tally.Seen++
 		}
@@ -210,6 +213,9 @@ func (p *pass) settle(ctx context.Context, jobs []Job, fromList bool) error {
 		} else if p.decide(job, fromList) {
 			due = append(due, job)
 		}
+	}
+	if due, err = p.withoutRefusals(ctx, due); err != nil {
+		return err
 	}
 	taken, err := p.take(ctx, due, p.inbox, p.request)
 	p.tally.Taken += len(taken)

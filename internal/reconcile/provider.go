@@ -81,6 +81,8 @@ type Profile struct {
 	// OnlyWantedTypes says that the list holds far more than the webhook is sent, so
 	// a job is taken only if some flow wants its type.
 	OnlyWantedTypes bool
+	// ShowsTickets says that jobs have [Job.IdempotencyKey] or [Job.WebhookURL].
+	ShowsTickets bool
 	// WholeSeconds says that the times of jobs are rounded down to the second.
 	WholeSeconds bool
 	// KeepsJobs is how long a job stays in the list, and KeepsOutput how long it has
@@ -124,6 +126,11 @@ type Job struct {
 	LacksFiles bool // It has succeeded, and its files may be yet to come.
 	LostOutput bool // It has succeeded, and the provider has since removed its output.
 	Partial    bool // It seems abridged. If it came from the list, it is fetched before it is taken.
+
+	// IdempotencyKey and WebhookURL are those that it was submitted with. Either may name an expectation.
+	IdempotencyKey, WebhookURL string
+	// MayBeRefusal says that it has failed, and may be all that a refused submit has left.
+	MayBeRefusal bool
 
 	// Labels and Headers are stored with the event.
 	Labels, Headers map[string]string

@@ -49,17 +49,15 @@ func (r *Reconciler) AcceptIfEnded(ctx context.Context, inbox Inbox, id string) 
 		return Answer{}, ctx.Err()
 	case errors.Is(err, ErrNoJob):
 		return r.says("%v", err), nil
-	case errors.Is(err, context.DeadlineExceeded):
-		return r.NoAnswer(), nil
 	case err != nil:
-		return Answer{Sentence: fmt.Sprintf("%s could not be asked: %v.", r.ProviderName(), err)}, nil
+		return r.answerAfter(err), nil
 	case job.Type == "":
 		return r.says("its status is %.32q", job.Status), nil
 	}
 	// As in a pass, a known key is left alone, even if the job now has another status.
 	known, err := r.isKnown(ctx, job.Key)
 	if err == nil && !known {
-		r.log.Info("found that an expected job has ended, though its webhook has not come", "id", id)
+		r.log.Info("found that an expected job has ended, though its webhook has not come", "expectation", id)
 		_, err = r.take(ctx, []Job{job}, inbox, Request{})
 	}
 	return r.says("it has ended; its event has the key %s", event.Key(job.Key)), err
@@ -81,7 +79,15 @@ func (r *Reconciler) take(ctx context.Context, jobs []Job, inbox Inbox, request 
 	}
 	events := make([]store.Event, len(jobs))
 	for i, job := range jobs {
+		ticket, err := r.ticketOf(ctx, job)
+		if err != nil {
+			return nil, err
+		}
 		events[i] = r.event(job)
+		events[i].Siblings = r.statuses.SiblingsOf(events[i].Key)
+		if !job.MayBeRefusal {
+			events[i].Ticket = ticket
+		}
 	}
 	if request.DryRun {
 		for i, job := range jobs {

@@ -82,7 +82,8 @@ func (a predictionsAPI) Profile() reconcile.Profile {
 		Grace:    30 * time.Second,
 		Lookback: time.Hour,
 
-		KeepsOutput: time.Hour,
+		KeepsOutput:  time.Hour,
+		ShowsTickets: true,
 	}
 }
 
@@ -142,6 +143,7 @@ func (a predictionsAPI) describe(raw event.JSON) reconcile.Job {
 		// documented. Only the website's are known to have none.
 		HasWebhook: raw.ID("source") != "web",
 		Foreign:    a.isForeign(raw.ID("webhook")),
+		WebhookURL: raw.ID("webhook"),
 		Succeeded:  status == "succeeded",
 		LostOutput: status == "succeeded" && raw.Get("data_removed").Bool(),
 		Body:       func() []byte { return raw },

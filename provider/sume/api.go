@@ -85,6 +85,8 @@ func (a jobsAPI) Profile() reconcile.Profile {
 		Grace:    2 * time.Minute,
 		Lookback: 24 * time.Hour,
 
+		ShowsTickets: true,
+
 		JobID:       jobIDOf,
 		FilesWait:   2 * time.Minute,
 		Rereads:     5, // As many as Sume's own command line makes.

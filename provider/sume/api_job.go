@@ -43,6 +43,9 @@ func (a jobsAPI) describe(raw event.JSON) reconcile.Job {
 		LacksFiles: lacksFiles,
 		Partial:    lacksFiles || lacksError,
 		Body:       func() []byte { return webhookOf(raw, eventType) },
+
+		IdempotencyKey: idempotencyKey,
+		MayBeRefusal:   eventType == JobFailed,
 	}
 	if idempotencyKey != "" {
 		job.Labels = map[string]string{"idempotency_key": idempotencyKey}

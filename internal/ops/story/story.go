@@ -81,16 +81,24 @@ func OfExpectation(x *api.Expectation) []api.Entry {
 	if x == nil {
 		return nil
 	}
-	within := units.Brief(x.Deadline.Sub(x.CreatedAt))
-	expected := api.Entry{Kind: api.EntryExpected, At: x.CreatedAt, Title: "Expected", Note: "within " + within}
+	expected := api.Entry{Kind: api.EntryExpected, At: x.CreatedAt, Title: "Expected"}
+	if x.OwnID {
+		expected.Title += " as " + x.ID
+	}
 	if string(x.Context) != "{}" {
 		expected.Output = x.Context
 	}
+	entries := []api.Entry{expected}
+	if !x.ReopenedAt.IsZero() {
+		entries = append(entries, api.Entry{Kind: api.EntryExpected, At: x.ReopenedAt, Title: "Expected again"})
+	}
+	latest := &entries[len(entries)-1]
+	latest.Note = "within " + units.Brief(x.Deadline.Sub(latest.At))
 	if x.OverdueAt.IsZero() {
-		return []api.Entry{expected}
+		return entries
 	}
 	overdue := api.Entry{Kind: api.EntryWaiting, At: x.OverdueAt, Title: "Overdue", Note: "its event had not come"}
-	return []api.Entry{expected, overdue}
+	return append(entries, overdue)
 }
 
 // repeatEntries returns one entry for all of an event's duplicates, and one for each of its conflicts.

@@ -40,7 +40,7 @@ var opens = map[string][]string{
 	"LoginLink": {admin, writer, reader}, "GeneratedToken": {admin},
 
 	"GET /{$}": readers, "GET /flows": readers, "GET /events": readers, "GET /event": readers, "GET /body": readers,
-	"GET /output": readers, "GET /file": readers, "GET /expected": readers, "GET /rejections": readers,
+	"GET /output": readers, "GET /file": readers, "GET /expected": readers, "GET /job": readers, "GET /rejections": readers,
 	"GET /audit": readers, "GET /metrics": readers, "/": readers,
 
 	"GET /change": writers, "POST /change": writers, "GET /retry": writers, "POST /retry": writers,

@@ -77,6 +77,7 @@ func (c console) pages() map[string]page {
 		"GET /event":      c.event,
 		"GET /body":       c.body,
 		"GET /output":     c.output,
+		"GET /job":        c.job,
 		"GET /expected":   c.expected,
 		"GET /audit":      c.audit,
 		"GET /rejections": c.rejections,

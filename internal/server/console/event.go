@@ -40,7 +40,7 @@ type stepState struct {
 func (c console) event(w http.ResponseWriter, r *http.Request) (*view, error) {
 	story, err := c.story(r)
 	if errors.Is(err, api.ErrNotFound) {
-		return c.job(r)
+		return c.job(w, r)
 	}
 	if err != nil {
 		return nil, err

@@ -144,7 +144,7 @@ func (l *eventList) onlyResult() string {
 	case len(l.Events) == 1:
 		return link("event", "source", l.Events[0].Source, "key", l.Events[0].Key)
 	default:
-		return link("event", "source", l.Expected[0].Source, "key", l.Expected[0].ID)
+		return jobLink(l.Expected[0])
 	}
 }
 

@@ -33,16 +33,16 @@ func (c console) expected(_ http.ResponseWriter, r *http.Request) (*view, error)
 	return &view{name: "expected", Title: "Expected", Data: data}, err
 }
 
-// A jobPage is the data of the page about an id that has no event.
+// A jobPage is the data of the page about an id that is no event's key, or is the application's own.
 type jobPage struct {
 	ID       string
-	Expected *api.Expectation
+	Expected *api.Expected
 	Timeline []timelineEntry
 	Askable  []string
 }
 
-// job shows what is known of an id that is no event's key.
-func (c console) job(r *http.Request) (*view, error) {
+// job shows what is known of an id, other than the event that has it as its key.
+func (c console) job(_ http.ResponseWriter, r *http.Request) (*view, error) {
 	source, id := r.FormValue("source"), r.FormValue("key")
 	found, err := c.expectationsOf(r.Context(), source, id)
 	if err != nil {
@@ -53,13 +53,24 @@ func (c console) job(r *http.Request) (*view, error) {
 		return &view{name: "job", Status: http.StatusNotFound, Title: id, Data: data}, nil
 	}
 	x := &found[0]
-	data := jobPage{ID: x.ID, Expected: x, Askable: c.local().askable(x.Source)}
-	data.Timeline = withLinks(story.OfExpectation(x), api.EventName{}, nil)
+	data := jobPage{ID: x.ID, Expected: x}
+	if x.IsByID() {
+		data.Askable = c.local().askable(x.Source)
+	}
+	data.Timeline = withLinks(story.OfExpectation(&x.Expectation), api.EventName{}, nil)
 	return &view{name: "job", Title: x.ID, Data: data}, nil
 }
 
+// jobLink returns the address of an expectation's page. An own id may equal the key of another job's event.
+func jobLink(x api.Expectation) string {
+	if x.IsByID() {
+		return link("event", "source", x.Source, "key", x.ID)
+	}
+	return link("job", "source", x.Source, "key", x.ID)
+}
+
 // expectationsOf returns the expectations with an id, in any state, of one source or, if that is empty, of all.
-func (c console) expectationsOf(ctx context.Context, source, id string) (found []api.Expectation, err error) {
+func (c console) expectationsOf(ctx context.Context, source, id string) (found []api.Expected, err error) {
 	sources := []string{source}
 	if source == "" {
 		cluster, err := c.ops.Cluster(ctx)
@@ -71,7 +82,7 @@ func (c console) expectationsOf(ctx context.Context, source, id string) (found [
 	for _, source := range sources {
 		switch x, err := c.ops.Expectation(ctx, api.ExpectationRequest{Job: api.Job{Source: source, ID: id}}); {
 		case err == nil:
-			found = append(found, x.Expectation)
+			found = append(found, x)
 		case !errors.Is(err, api.ErrNotFound):
 			return nil, err
 		}

@@ -21,6 +21,7 @@ const maxShown = 64 << 10
 
 var functions = template.FuncMap{
 	"link":       link,
+	"jobLink":    jobLink,
 	"linkWith":   linkWith,
 	"pretty":     pretty,
 	"isText":     isText,

@@ -16,6 +16,18 @@ func OfJob(v store.View, job Job) (*Expectation, error) {
 	return withContext(v, found[job])
 }
 
+// OfJobs returns the expectations that some jobs have, without their contexts.
+func OfJobs(v store.View, jobs []Job) (all []Expectation, err error) {
+	found := request(v, jobs)
+	err = v.Flush()
+	for _, job := range jobs {
+		if x := found[job]; x != nil {
+			all = append(all, x.Expectation)
+		}
+	}
+	return all, err
+}
+
 // MatchOf returns the expectation that an event belongs to, with its context.
 func MatchOf(v store.View, event store.Ref) (Match, error) {
 	matches := RequestMatches(v, []store.Ref{event})

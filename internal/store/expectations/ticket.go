@@ -38,11 +38,19 @@ func (x Expectation) IdempotencyKey(try int) string {
 	return fmt.Sprintf("%shk-%s-%d", x.KeyPrefix, x.UID, try)
 }
 
-var ticketInKey = regexp.MustCompile(`hk-([0-9a-z]{32})-([1-9][0-9]{0,8})$`)
+var (
+	ticketInKey   = regexp.MustCompile(`hk-([0-9a-z]{32})-([1-9][0-9]{0,8})$`)
+	ticketInAlert = regexp.MustCompile(`^` + regexp.QuoteMeta(OverdueType) + `@([0-9a-z]{32})@([1-9][0-9]{0,8})$`)
+)
 
 // TicketOfKey returns the ticket that an idempotency key was made from, or the zero Ticket.
-func TicketOfKey(key string) store.Ticket {
-	found := ticketInKey.FindStringSubmatch(key)
+func TicketOfKey(key string) store.Ticket { return ticketIn(ticketInKey, key) }
+
+// TicketOfAlert returns the ticket in the key of a job.overdue event, or the zero Ticket.
+func TicketOfAlert(key string) store.Ticket { return ticketIn(ticketInAlert, key) }
+
+func ticketIn(pattern *regexp.Regexp, text string) store.Ticket {
+	found := pattern.FindStringSubmatch(text)
 	if found == nil {
 		return store.Ticket{}
 	}

@@ -48,6 +48,7 @@ func checkCopy(t *testing.T, from, to *node) {
 	from.finish(advanced(from.claimOnly(save), `{"n":1}`, "tell"))
 	from.pause(audit)
 	from.expect(expectationFor("new"))
+	from.accept(withTicket(webhook("bound"), from.expectOwn("order")))
 	var many []intake.NewEvent
 	for i := range 2500 {
 		many = append(many, webhook(fmt.Sprint(i)))

@@ -55,6 +55,7 @@ func Run(t *testing.T, create func(t *testing.T) Database) {
 		pruneTests,
 		rollingTests,
 		totalsTests,
+		ticketTests,
 		upkeepTests,
 		waitTests,
 	)

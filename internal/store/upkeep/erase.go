@@ -173,7 +173,7 @@ func (e *erasure) removeExpectations(t *store.Txn) error {
 	var toRemove []*expectations.Row
 	for job, x := range found {
 		hasEvent := slices.ContainsFunc(e.events, func(event store.Ref) bool { return found.Of(event.Name) == x })
-		if hasEvent || slices.Contains(e.jobs, job) {
+		if hasEvent && x.IsByID() || slices.Contains(e.jobs, job) {
 			toRemove = append(toRemove, x)
 		}
 	}
