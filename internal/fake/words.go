@@ -64,5 +64,5 @@ func (p *planner) flakes(prompt string) bool {
 
 var retryableFailure = sumetest.Ending{
 	Event: sume.JobFailed,
-	Error: &sume.JobError{Code: "timeout", Message: "The model took too long.", Retryable: true, NextAction: "retry_later"},
+	Error: &sume.JobError{Code: "timeout", Message: "The model timed out.", Retryable: true, NextAction: "retry_later"},
 }

@@ -3,7 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"flag"
 	"fmt"
@@ -33,6 +36,13 @@ func run(command []string) error {
 		return errors.New("name the command that starts the studio; npm run try does it all")
 	}
 	text, err := os.ReadFile("hookonce.yaml")
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		os.Setenv("STUDIO_URL", "http://127.0.0.1:"+cmp.Or(os.Getenv("PORT"), "3000")),
+		os.Setenv("FORWARD_SECRET", base64.StdEncoding.EncodeToString([]byte(rand.Text()))),
+	)
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,6 @@
 // The studio's pages.
-import type { Order } from "./orders.js";
+import type { Order } from "hookonce";
+import type { Details } from "./orders.js";
 
 function escapeHTML(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -22,12 +23,22 @@ function layout(content: string): string {
 <main>${content}</main>`;
 }
 
+/** The form posts to its own address, which holds the order's id. */
 export function formPage(): string {
   return layout(`<h1>Order a video</h1>
-<form method="post" action="/orders">
+<form method="post">
   <label>What should it show? <input name="prompt" required maxlength="500" placeholder="A tram in fog"></label>
   <label>Your email <input name="email" type="email" required placeholder="you@example.com"></label>
   <button>Order</button>
+</form>`);
+}
+
+export function retryPage({ prompt, email }: Details): string {
+  return layout(`<p>We could not confirm your order. It is safe to try again: you get one video.</p>
+<form method="post">
+  <input type="hidden" name="prompt" value="${escapeHTML(prompt)}">
+  <input type="hidden" name="email" value="${escapeHTML(email)}">
+  <button>Try again</button>
 </form>`);
 }
 
@@ -35,28 +46,12 @@ export function messagePage(message: string): string {
   return layout(`<p>${escapeHTML(message)}</p><p><a href="/">Order a video</a></p>`);
 }
 
-export function orderPage(order: Order): string {
-  return layout(`<h1>${escapeHTML(order.prompt)}</h1>${progressOf(order)}<p><a href="/">Order another</a></p>`);
-}
-
-function progressOf({ id, outcome, dueAt }: Order): string {
-  if (outcome?.video) {
-    return `<video src="${escapeHTML(outcome.video)}" controls autoplay muted loop playsinline></video>`;
-  }
-  if (outcome) {
-    return "<p>Your video could not be made.</p>";
-  }
-  return `<p role="status">Your video is being made. We will email you the link too.</p>
+export function orderPage({ context, statusUrl }: Order<Details>): string {
+  return layout(`<h1>${escapeHTML(context.prompt)}</h1>
+<video data-status-url="${escapeHTML(statusUrl)}" hidden controls autoplay muted loop playsinline></video>
+<p role="status">Connecting…</p>
 <progress aria-label="Making the video"></progress>
-<script type="module">
-  setTimeout(() => {
-    document.querySelector("[role=status]").textContent = "Your video is late. We will email you when it comes.";
-  }, ${dueAt - Date.now()});
-  for (;;) {
-    const response = await fetch("/orders/${id}/wait").catch(() => undefined);
-    if (response?.status === 200 || response?.status === 404) break;
-    await new Promise((resume) => setTimeout(resume, 1000));
-  }
-  location.reload();
-</script>`;
+<p><a href="/">Order another</a></p>
+<script type="importmap">{"imports": {"hookonce/browser": "/hookonce.js"}}</script>
+<script type="module" src="/player.js"></script>`);
 }

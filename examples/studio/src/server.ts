@@ -1,66 +1,82 @@
-// The studio's routes. Orders are kept in memory, where a real studio would have its database.
+// The studio's routes. An order's id is made before its form is shown, and is in the address of every page.
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
-import { type Order, placeOrder, waitForOrder } from "./orders.js";
-import { formPage, messagePage, orderPage } from "./pages.js";
+import { hasCode } from "hookonce";
+import { findOrder, placeOrder, resubmit } from "./orders.js";
+import { formPage, messagePage, orderPage, retryPage } from "./pages.js";
 
-type Answer = { status: number; page?: string; location?: string };
+type Answer = { status: number; body?: string; headers?: Record<string, string> };
 
-const orders = new Map<string, Order>();
-const maxFormBytes = 16_384;
+const maxBodyBytes = 1 << 20;
 const emailAddress = /^[^\s@<>,;"]+@[^\s@<>,;"]+$/;
+const scripts = new Map([
+  ["GET /player.js", readFileSync(new URL("player.js", import.meta.url), "utf8")],
+  ["GET /hookonce.js", readFileSync(new URL(import.meta.resolve("hookonce/browser")), "utf8")],
+]);
 
-async function readForm(request: IncomingMessage): Promise<URLSearchParams> {
-  let text = "";
-  for await (const chunk of request.setEncoding("utf8")) {
-    text = (text + chunk).slice(0, maxFormBytes);
+async function readBody(request: IncomingMessage): Promise<Buffer> {
+  let body = Buffer.alloc(0);
+  for await (const chunk of request) {
+    body = Buffer.concat([body, chunk]);
+    if (body.length > maxBodyBytes) {
+      throw new Error("the request is too large");
+    }
   }
-  return new URLSearchParams(text);
+  return body;
 }
 
-async function takeOrder(request: IncomingMessage): Promise<Answer> {
-  const form = await readForm(request);
+async function takeOrder(id: string, request: IncomingMessage): Promise<Answer> {
+  const form = new URLSearchParams(String(await readBody(request)));
   const prompt = form.get("prompt")?.trim() ?? "";
   const email = form.get("email")?.trim() ?? "";
   if (prompt === "" || prompt.length > 500 || email.length > 254 || !emailAddress.test(email)) {
-    return { status: 400, page: messagePage("An order needs a prompt of up to 500 characters, and an email address.") };
+    return { status: 400, body: messagePage("An order needs a prompt of up to 500 characters, and an email address.") };
   }
-  const id = randomUUID();
-  orders.set(id, await placeOrder(id, prompt, email));
-  return { status: 303, location: `/orders/${id}` };
+  try {
+    await placeOrder(id, { prompt, email });
+    return { status: 303, headers: { location: `/orders/${id}` } };
+  } catch (error) {
+    if (hasCode(error, "conflict")) {
+      return { status: 409, body: messagePage("This form has already been used for another order.") };
+    }
+    console.error(error);
+    return { status: 502, body: retryPage({ prompt, email }) };
+  }
 }
 
 async function route(request: IncomingMessage): Promise<Answer> {
   const call = `${request.method} ${request.url?.split("?")[0]}`;
   if (call === "GET /") {
-    return { status: 200, page: formPage() };
+    return { status: 303, headers: { location: `/orders/${randomUUID()}` } };
   }
-  if (call === "POST /orders") {
-    return takeOrder(request);
+  if (call === "POST /resubmit") {
+    const body = JSON.stringify(await resubmit(await readBody(request), request.headers));
+    return { status: 200, body, headers: { "content-type": "application/json" } };
   }
-  const [, id = "", waits] = /^GET \/orders\/([\w-]+)(\/wait)?$/.exec(call) ?? [];
-  const order = orders.get(id);
-  if (!order) {
-    return { status: 404, page: messagePage("There is no such page.") };
+  if (scripts.has(call)) {
+    return { status: 200, body: scripts.get(call), headers: { "content-type": "text/javascript; charset=utf-8" } };
   }
-  if (waits) {
-    order.outcome ??= await waitForOrder(order);
-    return { status: order.outcome ? 200 : 202 };
+  const [, method, id] = /^(GET|POST) \/orders\/([0-9a-f-]{36})$/.exec(call) ?? [];
+  if (!id) {
+    return { status: 404, body: messagePage("There is no such page.") };
   }
-  return { status: 200, page: orderPage(order) };
+  if (method === "POST") {
+    return takeOrder(id, request);
+  }
+  const order = await findOrder(id);
+  return { status: 200, body: order ? orderPage(order) : formPage() };
 }
 
 const server = createServer(async (request, response) => {
-  const answer = await route(request).catch((error: unknown): Answer => {
+  const { status, body, headers } = await route(request).catch((error: unknown): Answer => {
     console.error(error);
-    return { status: 502, page: messagePage("Something went wrong. Please try again.") };
+    const status = hasCode(error, "unauthorized") ? 401 : 500;
+    return { status, body: messagePage("Something went wrong. Please reload this page.") };
   });
-  if (answer.location) {
-    response.setHeader("location", answer.location);
-  }
-  response.writeHead(answer.status, { "content-type": "text/html; charset=utf-8", "cache-control": "no-store" });
-  response.end(answer.page);
+  response.writeHead(status, { "content-type": "text/html; charset=utf-8", "cache-control": "no-store", ...headers });
+  response.end(body);
 });
 
 server.listen(Number(process.env.PORT ?? 3000), "127.0.0.1", () => {

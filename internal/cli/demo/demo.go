@@ -34,10 +34,10 @@ flows:
           from: studio@example.com
           to: "{{ .Steps.order.email }}"
           subject: Your video is ready
-          text: "{{ (index .Steps.files.files 0).url }}"
+          text: '{{ link "video" }}'
   late:
     source: hookonce
-    events: [job.overdue]
+    events: [job.overdue, job.stuck]
     steps:
       - name: tell
         email:
