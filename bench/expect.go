@@ -25,6 +25,8 @@ func (b *bench) expectWorks() []work {
 		{name: "expected-postgres", run: b.acceptBesideNone(false), setup: onPostgres, needsFormat2: true},
 		{name: "expected-met", run: b.acceptBesideNone(true), setup: expecting, needsFormat2: true},
 		{name: "expected-idle", run: b.idleBesideNone, setup: expecting, needsFormat2: true},
+		{name: "expected-own", run: b.ordersBesideNone, needsFormat2: true},
+		{name: "streams", run: b.streams, needsFormat2: true},
 		{name: "waiters", run: b.waiters, needsFormat2: true},
 	}
 }
@@ -83,9 +85,13 @@ func (b *bench) acceptBesideNone(meet bool) func(setup) (sample, error) {
 		if sent.Load() > int64(s.filled.expectations) {
 			err = errors.Join(err, errors.New("there were more deliveries than expectations; raise -expected"))
 		}
-		result.note = fmt.Sprintf("%.0f%% of the %s a second with none", 100*result.rate/none.rate, whole(none.rate))
+		result.note = shareOf(result, none)
 		return result, err
 	}
+}
+
+func shareOf(result, none sample) string {
+	return fmt.Sprintf("%.0f%% of the %s a second with none", 100*result.rate/none.rate, whole(none.rate))
 }
 
 func withoutExpectations(s setup) setup {

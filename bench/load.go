@@ -31,6 +31,7 @@ type load struct {
 	path        string          // After the first slash.
 	duplicates  float64         // The share that repeats an acknowledged job.
 	newID       func() string   // If set, it gives the id of each new job.
+	newPath     func() string   // If set, it gives the path of each delivery.
 	before      func()          // If set, called before each delivery. It may wait.
 	after       func(id string) // If set, called at each acknowledgement.
 }
@@ -112,6 +113,9 @@ func (l load) sender(addr string, end time.Time, t *tally) error {
 		repeat := len(known) > 0 && rand.Float64() < l.duplicates
 		if repeat {
 			id = known[rand.IntN(len(known))]
+		}
+		if l.newPath != nil {
+			signer.path = l.newPath()
 		}
 		request := signer.requestFor(id)
 

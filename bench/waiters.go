@@ -41,17 +41,22 @@ func (b *bench) waiters(s setup) (sample, error) {
 		if err != nil {
 			return result, err
 		}
-		var delays []time.Duration
-		for range result.acknowledged {
-			answer := <-answers
-			if answer.err != nil {
-				return result, answer.err
-			}
-			delays = append(delays, answer.delay)
-		}
-		result.p50, result.p99 = percentiles(delays)
-		return result, nil
+		return withDelays(result, answers)
 	})
+}
+
+// withDelays gives a result the delays of the answers to its jobs, in place of those of their deliveries.
+func withDelays(result sample, answers <-chan waitAnswer) (sample, error) {
+	var delays []time.Duration
+	for range result.acknowledged {
+		answer := <-answers
+		if answer.err != nil {
+			return result, answer.err
+		}
+		delays = append(delays, answer.delay)
+	}
+	result.p50, result.p99 = percentiles(delays)
+	return result, nil
 }
 
 // waitAgainAndAgain waits for one new job after another, until a wait fails.

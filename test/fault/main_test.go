@@ -26,6 +26,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if settings := os.Getenv(applicationVariable); settings != "" {
+		runApplication(settings)
+	}
 	flag.Parse()
 	testbed.RunAtOnce(trialsAtOnce())
 	if testing.Short() {

@@ -23,6 +23,8 @@ type Incoming struct {
 	ID int64 // Of the event that has its key.
 	// Outcome is empty if another session has that event locked, and the caller should try again.
 	Outcome store.Outcome
+
+	rowHasExpectedLabels bool
 }
 
 func (in *Incoming) allLabels() map[string]string {
@@ -37,7 +39,9 @@ func (in *Incoming) allLabels() map[string]string {
 func TakeKeys(t *store.Txn, all []*Incoming) error {
 	rows := make([]store.EventRow, len(all))
 	for i, in := range all {
-		rows[i] = store.EventRow{Name: in.Name(), Type: in.Type, Origin: in.Origin, Labels: store.EncodeMap(in.Labels)}
+		labels := store.EncodeMap(in.allLabels())
+		rows[i] = store.EventRow{Name: in.Name(), Type: in.Type, Origin: in.Origin, Labels: labels}
+		in.rowHasExpectedLabels = len(in.ExpectedLabels) > 0
 		if in.Origin == store.Webhook {
 			rows[i].Deliveries = 1
 		}
@@ -83,7 +87,7 @@ func StoreContents(t *store.Txn, accepted []*Incoming) {
 		}
 		all := in.allLabels()
 		labels = append(labels, labelRows(in.ID, all)...)
-		if len(in.ExpectedLabels) > 0 {
+		if len(in.ExpectedLabels) > 0 && !in.rowHasExpectedLabels {
 			relabelled = append(relabelled, eventLabelsRow{Event: in.ID, Labels: store.EncodeMap(all)})
 		}
 		t.Arrived = append(t.Arrived, store.Ref{ID: in.ID, Name: in.Name()})

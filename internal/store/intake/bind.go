@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -21,6 +22,9 @@ type expected struct {
 // requestExpected locks the jobs and tickets of events, and asks for their expectations.
 // The answer is ready once the transaction is flushed.
 func requestExpected(t *store.Txn, all []*pending) (expected, error) {
+	for _, p := range all {
+		p.belongsTo(nil) // A commit may be tried more than once.
+	}
 	// Nobody expects an alert, and its caller may hold job locks already.
 	all = slices.DeleteFunc(slices.Clone(all), func(p *pending) bool { return p.Origin == store.Alert })
 	if len(all) == 0 || expectations.HasNone(t) {
@@ -45,6 +49,11 @@ func requestExpected(t *store.Txn, all []*pending) (expected, error) {
 		}
 	}
 	e.byID, e.byUID = expectations.RequestShared(t, names, uids)
+	if t.IsOnlyWriter() { // The answers are there already, so an event's row can have its labels from the start.
+		for _, p := range all {
+			p.belongsTo(cmp.Or(e.byUID.For(p.Source, e.tickets[p]), e.byID.Of(p.Name())))
+		}
+	}
 	return e, nil
 }
 

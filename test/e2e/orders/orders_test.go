@@ -69,7 +69,8 @@ func TestManualsOrderEndsInALinkOnThePageAndInTheEmail(t *testing.T) {
 	var output struct {
 		Files []rig.SavedFile `json:"files"`
 	}
-	if err := json.Unmarshal(event.Runs[0].Outputs["files"], &output); err != nil || output.Files[0].URL != sent[0].Text {
+	file, _, _ := strings.Cut(sent[0].Text, "?") // Each link is signed when it is read, and may expire at another second.
+	if err := json.Unmarshal(event.Runs[0].Outputs["files"], &output); err != nil || !strings.HasPrefix(output.Files[0].URL, file+"?") {
 		t.Errorf("the page has %+v, %v, and the email %q", output, err, sent[0].Text)
 	}
 	link := strings.Replace(sent[0].Text, rig.LinkBase, server.URL, 1)
