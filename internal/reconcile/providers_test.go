@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/reconcile"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/store/expectations"
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/testbed/fakeapi"
@@ -39,6 +41,9 @@ func TestMissedWebhookIsStoredAsItWouldHaveBeen(t *testing.T) {
 			for _, name := range names {
 				want.Headers[http.CanonicalHeaderKey(name)] = webhook.Header.Get(name)
 			}
+		}
+		if p, ok := a.provider.(hookonce.StatusProvider); ok {
+			want.Siblings = expectations.NewStatuses(p.Statuses()).SiblingsOf(want.Key)
 		}
 		if identity.Type != a.eventType || !reflect.DeepEqual(a.accepted, []store.Event{want}) {
 			t.Errorf("it accepted %+v; want %+v", a.accepted, want)

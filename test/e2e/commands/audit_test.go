@@ -21,6 +21,7 @@ func TestAuditAndLogNameWhoActed(t *testing.T) {
 	server := site.Serve()
 	server.Deliver("/?customer=ada@example.com", rig.Completed("job_1"))
 	site.AwaitRuns(1, rig.Dead)
+	awaitStuck(t, site, 1)
 	oncall, desk := laptop(t, server.URL+"/hookonce", oncallToken), laptop(t, server.URL+"/hookonce", supportToken)
 
 	desk.Fails(1, []string{"skip", "job_1"}, "the token of support is read-only")
@@ -41,7 +42,7 @@ func TestAuditAndLogNameWhoActed(t *testing.T) {
 		Action  string `json:"action"`
 		Changed int    `json:"changed"`
 	}
-	want := []entry{{system, "erase", 1}, {system, "reload", 0}, {"support", "login", 0}, {"oncall", "skip", 1}}
+	want := []entry{{system, "erase", 2}, {system, "reload", 0}, {"support", "login", 0}, {"oncall", "skip", 1}}
 	if got := rig.JSON[entry](desk, "audit", "--since", "1h"); !slices.Equal(got, want) {
 		t.Errorf("the audit is %+v", got)
 	}

@@ -66,7 +66,14 @@ func serveCustomers(t *testing.T, site *rig.Site, customers []string) *rig.Serve
 	rig.Eventually(t, "every order to fail", func() bool {
 		return len(site.Events("--error", "example.com")) == len(customers)
 	})
+	awaitStuck(t, site, len(customers))
 	return server
+}
+
+// awaitStuck waits for the job.stuck events of runs that have died, which an erasure takes with their jobs.
+func awaitStuck(t *testing.T, site *rig.Site, n int) {
+	t.Helper()
+	rig.Eventually(t, "the job.stuck events", func() bool { return len(site.Events("--type", "job.stuck")) == n })
 }
 
 // orderBy returns a body that is long enough to need pages of its own.
@@ -89,8 +96,8 @@ func erasedBytesAreGoneFromTheFileAndItsLog(t *testing.T, site *rig.Site) {
 	operator := rig.Caller{T: t, Base: server.URL + "/hookonce/api/v1", Token: rig.OperatorToken}
 
 	site.Fails(2, []string{"erase", "--yes"}, "name the keys")
-	site.Fails(1, []string{"erase", "--label", "customer=" + customers[3]}, "2 events and 2 expectations", "nothing was erased")
-	rig.Contains(t, site.Run("erase", "job_3", "--dry-run"), "Would erase 1 event and 1 expectation, skipping 1 run.")
+	site.Fails(1, []string{"erase", "--label", "customer=" + customers[3]}, "3 events and 2 expectations", "nothing was erased")
+	rig.Contains(t, site.Run("erase", "job_3", "--dry-run"), "Would erase 2 events and 1 expectation, skipping 1 run.")
 	byLabel := fmt.Sprintf(`{"labels": {"customer": %q}`, customers[19])
 	operator.Want(http.StatusBadRequest, "POST /erase", byLabel+`}`)
 	operator.Want(http.StatusBadRequest, "POST /erase", `{"yes": true}`)
@@ -99,7 +106,7 @@ func erasedBytesAreGoneFromTheFileAndItsLog(t *testing.T, site *rig.Site) {
 		t.Fatal("the addresses were never stored")
 	}
 
-	rig.Contains(t, site.Run("erase", "job_3", "lost_3"), "Erased 2 events and 2 expectations, skipping 1 run.")
+	rig.Contains(t, site.Run("erase", "job_3", "lost_3"), "Erased 3 events and 2 expectations, skipping 1 run.")
 	awaitClearing(t, site)
 	if found := filesHolding(site, customers[3]); found != nil {
 		t.Errorf("after the command, the address is in %q", found)
@@ -110,7 +117,7 @@ func erasedBytesAreGoneFromTheFileAndItsLog(t *testing.T, site *rig.Site) {
 		SkippedRuns  int `json:"skipped_runs"`
 	}
 	answer := operator.Want(http.StatusOK, "POST /erase", byLabel+`, "yes": true}`).Body
-	if err := json.Unmarshal([]byte(answer), &report); err != nil || fmt.Sprint(report) != "{2 2 1}" {
+	if err := json.Unmarshal([]byte(answer), &report); err != nil || fmt.Sprint(report) != "{3 2 1}" {
 		t.Errorf("the route answered %s", answer)
 	}
 
