@@ -50,14 +50,14 @@ func TestAuditAndLogNameWhoActed(t *testing.T) {
 		server.Await(regexp.MustCompile(fmt.Sprintf(`audit.* action=%s by=%s .*changed=%d`, e.Action, regexp.QuoteMeta(e.By), e.Changed)))
 	}
 	table := desk.Run("audit")
-	rig.Contains(t, table, "1 run", "job_1; by label")
+	rig.Contains(t, table, "1 run", "/deliver; by label", "job_1, job.stuck@")
 	if all := table + desk.Run("audit", "--json") + server.Log(); strings.Contains(all, "ada@") {
 		t.Errorf("the label's value is on record:\n%s", all)
 	}
 	_, page := rig.Get(t, server.URL+"/hookonce/event?key=job_1", "Authorization", "Bearer "+supportToken)
 	rig.Contains(t, page, "by oncall")
 	_, page = rig.Get(t, server.URL+"/hookonce/audit", "Authorization", "Bearer "+supportToken)
-	rig.Contains(t, page, "oncall", "job_1; by label")
+	rig.Contains(t, page, "oncall", "/deliver; by label", "job_1, job.stuck@")
 }
 
 func TestReadOnlyTokenIsNeverShownAWebhookURL(t *testing.T) {
