@@ -115,6 +115,8 @@ func TestBulkChangeIsCountedFirstAndTouchesNoMore(t *testing.T) {
 		rig.Eventually(t, "runs to be "+string(state), func() bool { return site.Status().Runs[state] == n })
 	}
 	awaitRuns(rig.Dead, 60)
+	jobs := strings.TrimSuffix(server.ConsoleURL(), "/") + "/events?source=sume" // Each dead run has a job.stuck event too.
+	b.open(jobs)
 	b.sees("job_59")
 	b.press("Older")
 	b.sees("job_0")
@@ -132,7 +134,7 @@ func TestBulkChangeIsCountedFirstAndTouchesNoMore(t *testing.T) {
 
 	b.fits("result")
 
-	b.press("Events")
+	b.open(jobs)
 	b.use("Tick job_59", " ")
 	b.use("Tick job_57", " ")
 	b.sees("2 ticked")
@@ -140,7 +142,7 @@ func TestBulkChangeIsCountedFirstAndTouchesNoMore(t *testing.T) {
 	b.sees("Replay 2 runs?", "2 ticked events", "job_59", "job_57")
 
 	// While the pointer is on a row, no other takes its place. The focus keeps to its link.
-	b.press("Events")
+	b.open(jobs)
 	b.focus("job_58")
 	b.point("tbody tr:nth-child(2)", 0)
 	server.Deliver("/", rig.Completed("job_newest"))
