@@ -199,5 +199,5 @@ func TestWhatStrangersSendStaysText(t *testing.T) {
 	}
 	b.press("Log out")
 	b.open(link)
-	b.sees("Admin token")
+	b.holds(`document.querySelector("[name=token]") !== null`)
 }
