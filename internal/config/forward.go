@@ -54,7 +54,8 @@ func readForwardHeader(header value, ctx stepContext) string {
 		return header.template(ctx, "")
 	}
 	if looksLikeTemplate.MatchString(text) {
-		header.warn("%s gets {{ … }} from a variable, and is sent as text; write a template in the file itself", header.name)
+		header.warn("%s gets {{ … }} from a variable, and is sent as text; write a template in the file itself",
+			header.name)
 	}
 	return strings.ReplaceAll(text, "{{", `{{ "{{" }}`)
 }

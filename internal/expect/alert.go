@@ -31,7 +31,9 @@ type aboutExpectation struct {
 }
 
 func about(x expectations.Expectation, try int) *aboutExpectation {
-	return &aboutExpectation{ID: x.ID, Context: x.Context, Labels: x.Labels, Try: try, IdempotencyKey: x.IdempotencyKey(try)}
+	return &aboutExpectation{
+		ID: x.ID, Context: x.Context, Labels: x.Labels, Try: try, IdempotencyKey: x.IdempotencyKey(try),
+	}
 }
 
 // overdueBody is the body of a job.overdue event.

@@ -49,7 +49,9 @@ func (o Ops) Expect(ctx context.Context, r api.ExpectRequest) (api.Expected, err
 }
 
 // justWritten returns the answer about an expectation that a commit has returned. Most are open, and need no read.
-func (o Ops) justWritten(ctx context.Context, x expectations.Expectation, source expectations.Source) (api.Expected, error) {
+func (o Ops) justWritten(
+	ctx context.Context, x expectations.Expectation, source expectations.Source,
+) (api.Expected, error) {
 	update := waits.Update{Progress: progress.Progress{Status: progress.Waiting, Try: x.Try}}
 	if x.State != expectations.Open {
 		var err error
@@ -116,7 +118,8 @@ func (o Ops) Withdraw(ctx context.Context, job api.Job) (err error) {
 			return err
 		}
 	}
-	found, err := expectations.Withdraw(ctx, o.store, expectations.Job{Source: safetext.Storable(job.Source), ID: event.Key(job.ID)})
+	stored := expectations.Job{Source: safetext.Storable(job.Source), ID: event.Key(job.ID)}
+	found, err := expectations.Withdraw(ctx, o.store, stored)
 	if err == nil && !found {
 		return notExpected(job)
 	}
@@ -129,7 +132,8 @@ func findExpected(v store.View, job api.Job) (none expectations.ExpectedJob, err
 		return none, errNoKey
 	}
 	found, err := expectations.WithID(v, event.Key(job.ID))
-	found = slices.DeleteFunc(found, func(x expectations.ExpectedJob) bool { return job.Source != "" && x.Source != job.Source })
+	isOfAnotherSource := func(x expectations.ExpectedJob) bool { return job.Source != "" && x.Source != job.Source }
+	found = slices.DeleteFunc(found, isOfAnotherSource)
 	switch {
 	case err != nil:
 		return none, err

@@ -24,7 +24,9 @@ func (o Ops) Expectations(ctx context.Context, r api.ListRequest) (api.Expectati
 	return api.ExpectationPage{Expectations: convertAll(page, expectationOf), NextCursor: next}, err
 }
 
-func (o Ops) expectationPage(ctx context.Context, r api.ListRequest) (page []expectations.Expectation, next string, _ error) {
+func (o Ops) expectationPage(
+	ctx context.Context, r api.ListRequest,
+) (page []expectations.Expectation, next string, _ error) {
 	if err := checkExpectationFilter(r.Filter); err != nil {
 		return nil, "", err
 	}
@@ -82,5 +84,6 @@ func parseExpectationCursor(cursor string) (*expectations.Expectation, error) {
 	if err != nil || len(parts) != 3 {
 		return nil, notACursor(cursor)
 	}
-	return &expectations.Expectation{Job: expectations.Job{Source: parts[1], ID: parts[2]}, CreatedAt: time.UnixMicro(micros)}, nil
+	job := expectations.Job{Source: parts[1], ID: parts[2]}
+	return &expectations.Expectation{Job: job, CreatedAt: time.UnixMicro(micros)}, nil
 }

@@ -9,6 +9,7 @@ image_config() {
 test_image() {
 	if ((EUID != 0)); then
 		echo "the image is not tested: buildah needs root here" >&2
+		[[ -z ${CI:-} ]] # On a laptop that is a skip, and in CI a failure.
 		return
 	fi
 	export CONTAINERS_STORAGE_CONF=$work/storage.conf BUILDAH_ISOLATION=chroot

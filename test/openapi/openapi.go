@@ -161,11 +161,12 @@ func Generate() ([]byte, error) {
 	}
 	doc := document{Paths: map[string]map[string]operation{}, Components: components{
 		SecuritySchemes: map[string]securityScheme{
-			"token":           bearer("HOOKONCE_ADMIN_TOKEN, or what hookonce console --token prints."),
-			"operator_token":  bearer("The token of one of operators."),
-			"read_only_token": bearer("That of an operator with read_only. It may also make a dry run of a change or an erasure."),
-			"app_token":       bearer("One of app_tokens."),
-			"step_token":      bearer("A token of the step's action pull."),
+			"token":          bearer("HOOKONCE_ADMIN_TOKEN, or what hookonce console --token prints."),
+			"operator_token": bearer("The token of one of operators."),
+			"read_only_token": bearer("That of an operator with read_only. " +
+				"It may also make a dry run of a change or an erasure."),
+			"app_token":  bearer("One of app_tokens."),
+			"step_token": bearer("A token of the step's action pull."),
 		},
 		Responses: map[string]message{"Failure": {
 			Description: "The status is 400 for invalid, 401 for unauthorized (429 after many), 403 for forbidden, " +

@@ -14,7 +14,8 @@ func CompletedWith(job, base string, ids ...string) string {
 	for _, id := range ids {
 		artifacts = append(artifacts, fmt.Sprintf(`{"id":%q,"content_type":"image/png","url":%q}`, id, base+"/"+job+"/"+id))
 	}
-	return fmt.Sprintf(`{"event":"job.completed","job_id":%q,"payload":{"artifacts":[%s]}}`, job, strings.Join(artifacts, ","))
+	return fmt.Sprintf(`{"event":"job.completed","job_id":%q,"payload":{"artifacts":[%s]}}`,
+		job, strings.Join(artifacts, ","))
 }
 
 // FilesIn returns the names of all files below a folder, hidden ones too. A relative folder is in the site.

@@ -39,7 +39,8 @@ type tryRow struct {
 	Try int    `db:"try"`
 }
 
-var findBoundJobs = store.NewLookup[tryRow](`SELECT e.id, e.key, e.type FROM bindings b JOIN events e ON e.id = b.event_id
+var findBoundJobs = store.NewLookup[tryRow](`SELECT e.id, e.key, e.type
+	FROM bindings b JOIN events e ON e.id = b.event_id
 	WHERE b.uid = :uid AND b.try = :try AND b.ended_at IS NOT NULL ORDER BY b.ended_at, b.event_id`)
 
 // readJobs reads expectations, each with the event that has met it and those that were bound to the same try later.

@@ -66,7 +66,8 @@ func Detail(v store.View, id int64) (EventDetail, error) {
 	for i := range d.Runs {
 		run := &d.Runs[i]
 		var outputs store.Outputs
-		_, err := store.Get(v, `SELECT outputs FROM runs WHERE event_id = ? AND flow = ?`, []any{id, run.Flow}, store.JSON(&outputs))
+		_, err := store.Get(v, `SELECT outputs FROM runs WHERE event_id = ? AND flow = ?`,
+			[]any{id, run.Flow}, store.JSON(&outputs))
 		if err != nil {
 			return d, err
 		}
@@ -81,7 +82,8 @@ func Detail(v store.View, id int64) (EventDetail, error) {
 	if err != nil {
 		return d, err
 	}
-	if d.Expectation, err = expectations.OfEvent(v, store.Ref{ID: id, Name: store.Name{Source: d.Source, Key: d.Key}}); err != nil {
+	ref := store.Ref{ID: id, Name: store.Name{Source: d.Source, Key: d.Key}}
+	if d.Expectation, err = expectations.OfEvent(v, ref); err != nil {
 		return d, err
 	}
 	if d.Files, err = files.List(v, id); err != nil {
@@ -153,8 +155,8 @@ func eachEvent(v store.View, ids []int64, bodyColumn string, each func(id int64,
 	return v.Query(query, args, func(row store.Row) error {
 		var id int64
 		var e store.Event
-		err := row.Scan(&id, store.SourceInto(&e.Source), &e.Key, &e.Type, &e.Origin, store.JSON(&e.Labels), store.Time(&e.ReceivedAt),
-			&e.ContentType, store.JSON(&e.Headers), &e.Body)
+		err := row.Scan(&id, store.SourceInto(&e.Source), &e.Key, &e.Type, &e.Origin, store.JSON(&e.Labels),
+			store.Time(&e.ReceivedAt), &e.ContentType, store.JSON(&e.Headers), &e.Body)
 		if err == nil {
 			each(id, &e)
 		}

@@ -202,7 +202,8 @@ func (s Search) requireOfRun(q *searchQuery, tx store.Tx, state store.State) {
 	}
 	if s.Error != "" {
 		// The databases share no function that finds text, and LIKE is case-sensitive in only one.
-		q.require(`EXISTS (SELECT 1 FROM (SELECT `+runs.LastErrorSQL+` AS error) AS last WHERE replace(error, ?, '') <> error)`,
+		q.require(`EXISTS (SELECT 1 FROM (SELECT `+runs.LastErrorSQL+` AS error) AS last
+			WHERE replace(error, ?, '') <> error)`,
 			safetext.Storable(s.Error))
 	}
 }
