@@ -120,7 +120,8 @@ func (s summaries) readRuns() error {
 		var r RunSummary
 		var triedAt time.Time
 		err := row.Scan(&id, &r.Flow, &r.Step, &r.State, &r.Token, store.Time(&r.Since), store.Time(&triedAt),
-			store.Time(&r.DueAt), &r.WaitsFor, &r.Group, store.Words(&r.PassedOver), store.Time(&r.HeldUntil), &r.Problem, &r.Error)
+			store.Time(&r.DueAt), &r.WaitsFor, &r.Group, store.Words(&r.PassedOver), store.Time(&r.HeldUntil),
+			&r.Problem, &r.Error)
 		if err != nil {
 			return err
 		}
