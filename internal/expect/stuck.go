@@ -52,10 +52,12 @@ func stuckAlert(run intake.Stuck) store.Event {
 		Step:  run.Step,
 		Error: run.Error,
 	}
+	key := run.AlertKey()
 	var labels map[string]string
 	if x := run.Expectation; x.Row != nil {
+		key += "/expected" // A run that died before its expectation came is then reported to its customer too.
 		body.aboutExpectation = about(x.Expectation, x.JobTry)
 		labels = maps.Clone(x.Labels)
 	}
-	return alertEvent(store.StuckType, run.AlertKey(), labels, body)
+	return alertEvent(store.StuckType, key, labels, body)
 }

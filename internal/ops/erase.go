@@ -61,9 +61,9 @@ func (o Ops) erase(ctx context.Context, e *erasure, entry audit.Entry) (report a
 	if err := erase(e.events, e.expectations); err != nil {
 		return report, err
 	}
-	// An alert may have been raised since the plan was made. Now that its job is erased, none can be.
+	// A job may have been bound, or an alert raised, since the plan was made. After the erasure none can be.
 	planned := len(e.events)
-	if err := e.addAlerts(ctx, o); err != nil {
+	if err := e.addRelated(ctx, o); err != nil {
 		return report, err
 	}
 	if err := erase(e.events[planned:], nil); err != nil {

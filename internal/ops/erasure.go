@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,7 +82,33 @@ func (o Ops) findErasure(ctx context.Context, f api.Filter, confirmed string) (*
 		return nil, api.ErrConflict.Errorf("the filter no longer selects what was counted, so nothing was erased; " +
 			"count it again")
 	}
-	return e, e.addAlerts(ctx, o)
+	return e, e.addRelated(ctx, o)
+}
+
+// addRelated adds what else holds a selected expectation's context or labels: the jobs of all its tries, and alerts.
+func (e *erasure) addRelated(ctx context.Context, o Ops) error {
+	for uids := range slices.Chunk(slices.Sorted(maps.Keys(e.uids)), 500) {
+		if err := o.store.Read(ctx, func(v store.View) error { return e.addBoundEvents(v, uids) }); err != nil {
+			return err
+		}
+	}
+	return e.addAlerts(ctx, o)
+}
+
+func (e *erasure) addBoundEvents(v store.View, uids []string) error {
+	var ids []int64
+	for _, uid := range uids {
+		bound, err := expectations.BoundEvents(v, uid)
+		if err != nil {
+			return err
+		}
+		ids = append(ids, slices.DeleteFunc(bound, func(id int64) bool { return e.hasEvent[id] })...)
+	}
+	found, err := views.Events(v, views.NewestFirst(ids))
+	if err != nil {
+		return err
+	}
+	return e.addEvents(v, found, everyEvent)
 }
 
 // selectionID identifies what has been selected, by the time of the newest item and a hash of all their names.

@@ -62,12 +62,13 @@ func (p *pass) withoutRefusals(ctx context.Context, due []Job) ([]Job, error) {
 	for _, job := range due {
 		ticket := expectations.TicketOfKey(job.IdempotencyKey)
 		x := expected.For(p.source, ticket)
+		isPresentTry := x != nil && x.Ticket() == ticket
 		switch {
 		case x == nil || !job.MayBeRefusal:
 			kept = append(kept, job)
-		case x.Ticket() != ticket || x.State == expectations.Met || len(p.keyUse[ticket]) > 1:
+		case len(p.keyUse[ticket]) > 1 || (isPresentTry && x.State == expectations.Met):
 			p.tally.NoWebhook++
-		case x.State == expectations.Open:
+		case isPresentTry && x.State == expectations.Open:
 			p.pending[job.ID] = p.from.Pending[job.ID]
 		default:
 			job.MayBeRefusal = false

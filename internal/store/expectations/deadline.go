@@ -125,19 +125,21 @@ func MarkOverdue(t *store.Txn, jobs []Job) ([]*Row, error) {
 type retimedRow struct {
 	Job
 	CreatedAt time.Time `db:"created_at"`
+	TriedAt   time.Time `db:"tried_at"`
 	Deadline  time.Time `db:"deadline"`
 }
 
 var retime = store.UpdateIn[retimedRow]("expectations",
-	`created_at = :created_at, deadline = :deadline, check_at = :deadline`, isJob)
+	`created_at = :created_at, deadline = :deadline, check_at = :deadline,
+	reopened_at = CASE WHEN try > 1 THEN :tried_at ELSE reopened_at END`, isJob)
 
-// FixFutureTimes corrects some of the open expectations that were made, or last checked, while the
-// clock was ahead. One that was made then gets its whole time again. It returns how many it found.
+// FixFutureTimes corrects some of the open expectations that were made, reopened or last checked while
+// the clock was ahead. A try that began then gets its whole time again. It returns how many it found.
 func FixFutureTimes(ctx context.Context, s *store.Store) (found int, err error) {
 	jobs, err := store.Read(ctx, s, func(v store.View) ([]Job, error) {
 		horizon := v.Now().Add(store.ClockSlack).UnixMicro()
 		return store.Select(v, `SELECT source, id FROM expectations
-			WHERE check_at > ? AND (created_at > ? OR check_at > deadline) LIMIT 1000`,
+			WHERE check_at > ? AND (coalesce(reopened_at, created_at) > ? OR check_at > deadline) LIMIT 1000`,
 			[]any{horizon, horizon}, (*Job).fields)
 	})
 	if err != nil || len(jobs) == 0 {
@@ -154,11 +156,12 @@ func FixFutureTimes(ctx context.Context, s *store.Store) (found int, err error) 
 		deleteLabels.Send(t, labelRows(open), nil) // The index of labels holds created_at too.
 		rows := make([]retimedRow, len(open))
 		for i, x := range open {
-			if ahead := x.CreatedAt.Sub(t.Now()); ahead > 0 {
-				x.CreatedAt = x.CreatedAt.Add(-ahead)
-				x.Deadline = x.Deadline.Add(-ahead)
+			ahead := max(0, x.TriedAt().Sub(t.Now()))
+			rows[i] = retimedRow{Job: x.Job, TriedAt: x.TriedAt().Add(-ahead), Deadline: x.Deadline.Add(-ahead)}
+			if x.CreatedAt.After(t.Now()) {
+				x.CreatedAt = t.Now()
 			}
-			rows[i] = retimedRow{Job: x.Job, CreatedAt: x.CreatedAt, Deadline: x.Deadline}
+			rows[i].CreatedAt = x.CreatedAt
 		}
 		retime.Send(t, rows, nil)
 		insertLabels.Send(t, labelRows(open), nil)

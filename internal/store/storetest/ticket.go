@@ -28,6 +28,9 @@ var ticketTests = []test{
 	concurrentCallsOfAgainBeginOneTry,
 	everyKindOfDeathRaisesOneAlert,
 	erasureByOwnIDTakesEveryTryAndAlert,
+	erasureOfAnExpectationTakesTheJobsOfEarlierTries,
+	runThatDiesAgainWithItsExpectationRaisesAnAlertWithIt,
+	tryBegunWhileTheClockWasAheadGetsItsOwnTime,
 	expectationStaysWhileAnyOfItsJobsHasABody,
 }
 
@@ -235,6 +238,35 @@ func erasureByOwnIDTakesEveryTryAndAlert(t *testing.T, n *node) {
 	n.expectOwn("bob2")
 	_, err = erase("bob2")
 	equal(t, "code for an own id that is another job's key", api.CodeOf(err), api.ErrInvalid)
+}
+
+func erasureOfAnExpectationTakesTheJobsOfEarlierTries(t *testing.T, n *node) {
+	first := n.expectOwn("order")
+	n.accept(withTicket(webhook("first"), first))
+	n.accept(withTicket(webhook("second"), n.again(first)))
+
+	report := n.erase(api.Filter{Keys: []string{"second"}})
+	are(t, "erased events and expectations", []int{report.Events, report.Expectations}, 2, 1)
+	are(t, "columns with its label", n.columnsHolding("for order"))
+}
+
+func runThatDiesAgainWithItsExpectationRaisesAnAlertWithIt(t *testing.T, n *node) {
+	n.accept(webhook("late", save))
+	n.finish(diedForContext(n.claimOnly(save)))
+	n.reportDeaths()
+	n.expect(expectationFor("late"))
+	n.finish(dead(n.claimOnly(save)))
+	n.reportDeaths()
+	equal(t, "alerts with its label", len(n.list(api.Filter{Type: store.StuckType, Labels: labels{"order": "for late"}})), 1)
+}
+
+func tryBegunWhileTheClockWasAheadGetsItsOwnTime(t *testing.T, n *node) {
+	first := n.expectOwn("order")
+	n.after(1000 * time.Hour).again(first)
+	_, err := upkeep.FixFutureTimes(t.Context(), n.Store, term)
+	n.check(err)
+	n.after(2 * term).raiseAlert(first)
+	equal(t, "state", n.stateOf("order"), expectations.Overdue)
 }
 
 func expectationStaysWhileAnyOfItsJobsHasABody(t *testing.T, n *node) {

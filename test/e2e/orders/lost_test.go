@@ -35,6 +35,19 @@ func TestPassBindsALostWebhookByItsKeyButNotARefusedSubmit(t *testing.T) {
 	})
 }
 
+func TestPassKeepsTheLostFailureOfAnEarlierTry(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		first := s.expect("ada", "ada@example.com", "30m")
+		s.submit("first_try", first, lostFailure)
+		s.again("ada", first)
+		s.site.Run("reconcile", "--since", "1h")
+
+		if p, events := s.read("ada").Progress, s.site.Events(); p.Status != "waiting" || len(events) != 1 {
+			t.Errorf("the order is %+v, and the events are %+v", p, events)
+		}
+	})
+}
+
 func TestListIsSearchedAtTheDeadlineOfAnOwnID(t *testing.T) {
 	onBothStores(t, func(t *testing.T, s *shop) {
 		s.site.Write("go", "")
