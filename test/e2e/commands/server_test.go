@@ -66,7 +66,7 @@ func TestMistakesWithServerAreNamedAndMakeNoStore(t *testing.T) {
 	server := rig.OnePortSite(t, "").Serve()
 	remote := laptop(t, server.URL+"/hookonce", "not-the-token-of-anyone")
 	remote.Fails(1, []string{"status"}, "HOOKONCE_TOKEN")
-	remote.Fails(1, []string{"backup", "night.db", "--server", server.URL}, "check the URL")
+	remote.Fails(2, []string{"backup", "night.db", "--server", server.URL}, "use the console's address")
 	remote.Fails(1, []string{"status", "--server", "http://127.0.0.1:" + testbed.FreePorts(t, 1)[0]}, "refused")
 	remote.Fails(2, []string{"status", "--server", ""}, "--server is empty")
 	remote.Fails(2, []string{"status", "--server", "example.com"}, "the console's URL")

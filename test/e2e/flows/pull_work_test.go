@@ -133,7 +133,7 @@ func TestWorkSaysWhatIsWrongWithItsCall(t *testing.T) {
 	fails(2, "deliver/gpu URL --exec true", "console's URL")
 	fails(2, "URL deliver/gpu --exec true --concurrency 0", "--concurrency")
 	fails(1, "URL deliver/cpu --exec true", "no such step")
-	fails(1, w.server.URL+" deliver/gpu --exec true", "is the console's URL")
+	fails(1, w.server.URL+" deliver/gpu --exec true", "use the console's address")
 
 	// The name is never looked up: the request goes to the relay, as the worker's proxy.
 	w.machine.Env["HTTP_PROXY"] = newRelay(t, w.console).URL

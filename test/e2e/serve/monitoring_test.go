@@ -48,7 +48,9 @@ func TestAdminRoutesStandOnTheAdminListenerAlone(t *testing.T) {
 	token, admin := strings.TrimSpace(site.Run("console", "--token")), server.ConsoleURL()
 	for _, path := range []string{"/", "/metrics", "/readyz", "/api/v1/status", "/static/console.css"} {
 		private, _ := rig.Get(t, admin+path, "Authorization", "Bearer "+token)
-		if public, body := rig.Get(t, server.URL+path, "Authorization", "Bearer "+token); private != 200 || public != 401 || body != "" {
+		public, body := rig.Get(t, server.URL+path, "Authorization", "Bearer "+token)
+		isRefusal := body == "" || strings.HasPrefix(body, `{"error":"this address takes webhooks`)
+		if private != 200 || public != 401 || !isRefusal {
 			t.Errorf("%s: got %d, and in public %d %q", path, private, public, body)
 		}
 	}
