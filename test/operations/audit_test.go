@@ -11,6 +11,7 @@ import (
 
 func auditRecordsEachChange(s *site) {
 	s.pay("bad_1", "bad_2", "17")
+	alert := s.alertAbout("bad_2")
 	scope := api.Scope{Flow: "deliver", Step: "mail"}
 	must(s.Pause(s.ctx, api.PauseRequest{Scope: scope, Reason: "a note about Ada"}))
 	must(s.Retry(s.ctx, api.ChangeRequest{Filter: byKeys("bad_1"), DryRun: true}))
@@ -38,7 +39,7 @@ func auditRecordsEachChange(s *site) {
 		{Action: api.AuditRetry, Filters: []string{"state", "error"}, Changed: 2},
 		{Action: api.AuditSkip, Keys: []string{"bad_1"}, Filters: []string{"key"}, Changed: 1},
 		{Action: api.AuditReplay, Keys: []string{"17"}, Filters: []string{"key", "flow"}, Flow: "deliver", Changed: 1},
-		{Action: api.AuditErase, Keys: []string{"bad_2"}, Filters: []string{"label"}, Changed: 1},
+		{Action: api.AuditErase, Keys: []string{"bad_2", alert}, Filters: []string{"label"}, Changed: 2},
 		{Action: api.AuditResume, Changed: 1},
 		{Action: api.AuditImport, Source: "shop", Changed: 2},
 		{Action: api.AuditBackup},

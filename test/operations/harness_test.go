@@ -174,8 +174,20 @@ func (c *contract) validate(r *http.Request, answer *httptest.ResponseRecorder) 
 func (s *site) pay(keys ...string) {
 	for _, key := range keys {
 		must(s.Publish(s.ctx, api.PublishRequest{Source: "shop", Key: key, Type: "order.paid", Labels: map[string]string{"order": key}}))
-		s.await(key)
+		if s.await(key).Runs[0].State == api.Dead {
+			s.alertAbout(key)
+		}
 	}
+}
+
+// alertAbout waits for the job.stuck event of an order whose run has died, and returns its key.
+func (s *site) alertAbout(order string) (key string) {
+	stuck := api.Filter{Type: "job.stuck", Match: map[string]string{"key": order}}
+	rig.Eventually(s.t, "the job.stuck event of "+order, func() bool {
+		key = strings.Join(s.keys(stuck), "")
+		return key != ""
+	})
+	return key
 }
 
 func (s *site) await(key string) *api.EventDetail {

@@ -111,12 +111,13 @@ func eachFilterSelects(s *site) {
 	s.post("quota", `{"error": {"code": "quota"}, "n": 1}`)
 	problem := must(s.Problems(s.ctx)).Problems[0].ID
 	between := s.await("bad").ReceivedAt
+	alert := s.alertAbout("bad")
 	for _, c := range []struct {
 		filter api.Filter
 		want   string
 	}{
-		{api.Filter{}, "quota timeout bad good"},
-		{api.Filter{Limit: 3}, "quota timeout bad"},
+		{api.Filter{}, "quota timeout " + alert + " bad good"},
+		{api.Filter{Limit: 3}, "quota timeout " + alert},
 		{api.Filter{Keys: []string{"good", "quota"}}, "quota good"},
 		{api.Filter{Events: []string{"shop/bad"}}, "bad"},
 		{api.Filter{Search: "order=good"}, "good"},
@@ -126,8 +127,8 @@ func eachFilterSelects(s *site) {
 		{api.Filter{LabelValues: []string{"good"}}, "good"},
 		{api.Filter{Match: map[string]string{"error.code": "timeout"}}, "timeout"},
 		{api.Filter{Match: map[string]string{"error.code": "quota", "n": "1"}}, "quota"},
-		{api.Filter{Match: map[string]string{"error.code": "null"}}, "bad good"}, // As in a flow, absent is null.
-		{api.Filter{Since: between}, "quota timeout bad"},
+		{api.Filter{Match: map[string]string{"error.code": "null"}}, alert + " bad good"}, // As in a flow, absent is null.
+		{api.Filter{Since: between}, "quota timeout " + alert + " bad"},
 		{api.Filter{Until: between}, "good"},
 		{api.Filter{Flow: "deliver", State: api.Done}, "good"},
 		{api.Filter{Step: "mail"}, "bad"},
@@ -271,9 +272,9 @@ func confirmedErasureTakesOnlyWhatWasCounted(s *site) {
 	s.refuses("a selection that has changed", api.ErrConflict, errOf(s.Erase(s.ctx, api.EraseRequest{Filter: dead, Yes: true, Selection: stale.Selection})))
 
 	counted := must(s.Erase(s.ctx, api.EraseRequest{Filter: dead, DryRun: true, List: true}))
-	s.equal("listed", counted.ListedEvents, []api.EventName{{Source: "shop", Key: "bad-2"}})
+	s.equal("listed", counted.ListedEvents, []api.EventName{{Source: "shop", Key: "bad-2"}, {Source: "hookonce", Key: s.alertAbout("bad-2")}})
 	s.pay("bad-3")
-	s.equal("erased", must(s.Erase(s.ctx, api.EraseRequest{Filter: dead, Yes: true, Selection: counted.Selection})).Events, 1)
+	s.equal("erased", must(s.Erase(s.ctx, api.EraseRequest{Filter: dead, Yes: true, Selection: counted.Selection})).Events, 2)
 	s.equal("which have a body", []bool{s.await("bad-2").HasBody, s.await("bad-3").HasBody}, []bool{false, true})
 }
 
@@ -294,7 +295,7 @@ func pauseHoldsWork(s *site) {
 func viewsShowADeadRun(s *site) {
 	s.pay("good", "bad")
 	status := must(s.Status(s.ctx))
-	s.equal("the status", []int64{status.Events, status.Runs[api.Done], status.Runs[api.Dead]}, []int64{2, 1, 1})
+	s.equal("the status", []int64{status.Events, status.Runs[api.Done], status.Runs[api.Dead]}, []int64{3, 1, 1})
 	s.equal("the problem", must(s.Problems(s.ctx)).Problems[0].Keys, []string{"bad"})
 	s.equal("the flow", must(s.Cluster(s.ctx)).Flows[0].Steps, []string{"mail"})
 	incidents := must(s.Incidents(s.ctx, api.IncidentsRequest{Kind: api.DeadRuns, Since: time.Now().Add(-time.Hour)}))
