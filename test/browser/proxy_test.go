@@ -57,9 +57,10 @@ func TestCaddyRecipeOffersWebhooksAndTheConsole(t *testing.T) {
 	laptop := rig.NewSite(t)
 	laptop.Env["SSL_CERT_FILE"] = site.Path(".local/share/caddy/pki/authorities/local/root.crt")
 	laptop.Env["HOOKONCE_SERVER"], laptop.Env["HOOKONCE_TOKEN"] = "https://"+public+"/hookonce", token
-	rig.Contains(t, laptop.Run("verify"), "sound, with 1 event")
+	site.AwaitStuck(1)
+	rig.Contains(t, laptop.Run("verify"), "sound, with 2 events")
 	laptop.Run("backup", "night.db")
-	rig.Contains(t, laptop.Run("verify", "--db", "night.db"), "sound, with 1 event")
+	rig.Contains(t, laptop.Run("verify", "--db", "night.db"), "sound, with 2 events")
 
 	b.logIn(laptop.Run("console"))
 	b.sees("127.0.0.1 via 127.0.0.1")

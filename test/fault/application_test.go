@@ -83,8 +83,9 @@ func (application) call(method, url, token, idempotencyKey, body string, answer 
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer response.Body.Close()
-	if err := json.NewDecoder(response.Body).Decode(answer); err != nil || response.StatusCode/100 != 2 {
+	err = json.NewDecoder(response.Body).Decode(answer)
+	_ = response.Body.Close()
+	if err != nil || response.StatusCode/100 != 2 {
 		log.Fatalf("%s %s: got %s, %v", method, url, response.Status, err)
 	}
 }

@@ -172,6 +172,13 @@ func (s *Site) Status() Status {
 	return JSON[Status](s, "status")[0]
 }
 
+// AwaitStuck waits for n job.stuck events. Each comes a moment after its run has died, so a test
+// that has dead runs calls this before it counts events.
+func (s *Site) AwaitStuck(n int) {
+	s.t.Helper()
+	Eventually(s.t, "the job.stuck events", func() bool { return len(s.Events("--type", "job.stuck")) == n })
+}
+
 // AwaitRuns waits until exactly n runs are in a state.
 func (s *Site) AwaitRuns(n int64, state State) {
 	s.t.Helper()

@@ -66,14 +66,8 @@ func serveCustomers(t *testing.T, site *rig.Site, customers []string) *rig.Serve
 	rig.Eventually(t, "every order to fail", func() bool {
 		return len(site.Events("--error", "example.com")) == len(customers)
 	})
-	awaitStuck(t, site, len(customers))
+	site.AwaitStuck(len(customers))
 	return server
-}
-
-// awaitStuck waits for the job.stuck events of runs that have died, which an erasure takes with their jobs.
-func awaitStuck(t *testing.T, site *rig.Site, n int) {
-	t.Helper()
-	rig.Eventually(t, "the job.stuck events", func() bool { return len(site.Events("--type", "job.stuck")) == n })
 }
 
 // orderBy returns a body that is long enough to need pages of its own.

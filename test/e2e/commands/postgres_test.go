@@ -53,11 +53,11 @@ func TestOnPostgres(t *testing.T) {
 		site.Write("hookonce.yaml", twoSteps)
 		server := site.Serve()
 		server.Deliver("/?order=17", rig.Completed("job_1"))
-		site.AwaitRuns(1, rig.Dead)
+		site.AwaitStuck(1)
 		copying := []string{"copy", "--from", "hookonce.db", "--to", db}
 		site.Fails(1, copying, "stop it first")
 		server.Stop()
-		rig.Contains(t, site.Run(copying...), "Copied 1 event")
+		rig.Contains(t, site.Run(copying...), "Copied 2 events")
 		rig.Contains(t, site.Run(copying...), "Nothing to do")
 
 		site.Env["HOOKONCE_DB"] = db
