@@ -179,8 +179,11 @@ func (s *Site) AwaitStuck(n int) {
 	Eventually(s.t, "the job.stuck events", func() bool { return len(s.Events("--type", "job.stuck")) == n })
 }
 
-// AwaitRuns waits until exactly n runs are in a state.
+// AwaitRuns waits until exactly n runs are in a state. For dead runs, it waits for their job.stuck events too.
 func (s *Site) AwaitRuns(n int64, state State) {
 	s.t.Helper()
 	Eventually(s.t, "runs to be "+string(state), func() bool { return s.Status().Runs[state] == n })
+	if state == Dead {
+		s.AwaitStuck(int(n))
+	}
 }

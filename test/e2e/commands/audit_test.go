@@ -21,7 +21,6 @@ func TestAuditAndLogNameWhoActed(t *testing.T) {
 	server := site.Serve()
 	server.Deliver("/?customer=ada@example.com", rig.Completed("job_1"))
 	site.AwaitRuns(1, rig.Dead)
-	site.AwaitStuck(1)
 	oncall, desk := laptop(t, server.URL+"/hookonce", oncallToken), laptop(t, server.URL+"/hookonce", supportToken)
 
 	desk.Fails(1, []string{"skip", "job_1"}, "the token of support is read-only")
