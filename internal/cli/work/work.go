@@ -110,7 +110,7 @@ func (w *worker) claimAll(ctx context.Context) error {
 // waited while this machine slept may have been done by another worker since.
 func (w *worker) stillHeld(ctx context.Context, tasks []pull.Task) []pull.Task {
 	return slices.DeleteFunc(tasks, func(t pull.Task) bool {
-		return isFinal(w.insist(ctx, "renew", pull.Renewal{Lease: t.Lease}))
+		return w.insist(ctx, "renew", pull.Renewal{Lease: t.Lease}) != nil
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/store"
+	"github.com/hookonce/hookonce/internal/worker/pull"
 )
 
 // An exchange is what a scripted server expects next, and its answer. The status 0 hangs up.
@@ -103,6 +104,14 @@ func TestResultIsKeptThroughAnswersThatAreNotTheServers(t *testing.T) {
 	}
 	wantIn(t, printed, "reached the server", ": done")
 	wantIn(t, err, "the end")
+}
+
+func TestTaskInDoubtIsNotBegunWhenTheWorkerIsStopped(t *testing.T) {
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	if held := new(worker).stillHeld(stopped, []pull.Task{{Lease: "l1"}}); len(held) != 0 {
+		t.Errorf("it kept %+v, whose lease was never confirmed", held)
+	}
 }
 
 func TestKeyCannotAffectTheTerminal(t *testing.T) {
