@@ -9,13 +9,20 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hookonce/hookonce/internal/testbed"
 )
+
+// patience is how long a load of a fixed number of jobs may take.
+const patience = 10 * time.Minute
 
 // A bench is the binary under test, and a folder for its stores.
 type bench struct {
 	dir      string
 	binary   string
-	database string // The URL of a PostgreSQL database, once there is one.
+	database string            // The URL of a PostgreSQL database, once there is one.
+	s3       *testbed.S3Server // It is nil until a row needs it.
+	videos   map[int64]video   // By size.
 	cleanups []func()
 }
 
@@ -24,7 +31,7 @@ func newBench() (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{dir: dir, binary: filepath.Join(dir, "hookonce"), database: *postgres}
+	b := &bench{dir: dir, binary: filepath.Join(dir, "hookonce"), database: *postgres, videos: map[int64]video{}}
 	b.cleanups = append(b.cleanups, func() { _ = os.RemoveAll(dir) })
 	tags := ""
 	if *profiles != "" {
@@ -49,7 +56,7 @@ func (b *bench) close() {
 // A setup is how Hookonce is started for a run. All else is its default, so every
 // commit is synced and metrics are on.
 type setup struct {
-	work       string
+	row        string
 	binary     string
 	config     string // The text of hookonce.yaml.
 	paused     bool
@@ -89,7 +96,6 @@ func (b *bench) withHookonce(s setup, measure measurement) (sample, error) {
 	}
 	result, err := measure(p, db)
 	result.peakMB = p.megabytes("VmHWM")
-	result.startUp = p.startUp
 	p.stop()
 	if err != nil {
 		return result, fmt.Errorf("%w\n%s", err, &p.output)
@@ -115,10 +121,12 @@ func (b *bench) serve(s setup, dir, db string) (*process, error) {
 		"BINARY=" + s.binary,
 		"HOOKONCE_DB=" + db,
 		"HOOKONCE_ADMIN_TOKEN=" + adminToken,
+		"AWS_ACCESS_KEY_ID=" + testbed.S3AccessKey,
+		"AWS_SECRET_ACCESS_KEY=" + testbed.S3SecretKey,
 		fmt.Sprint("HOOKONCE_PAUSED=", s.paused),
 	}
 	if *profiles != "" && s.binary == b.binary {
-		env = append(env, "CPUPROFILE="+filepath.Join(*profiles, s.work+".prof"))
+		env = append(env, "CPUPROFILE="+filepath.Join(*profiles, s.row+".prof"))
 	}
 	return start(`"$BINARY" serve --config "$DIR/hookonce.yaml" --listen 127.0.0.1:$PORT --admin $ADMIN`, dir, env...)
 }

@@ -20,7 +20,7 @@ const forgottenCustomer = "forget-me@example.com"
 // They go on until the server has cleared the job's bytes from the file.
 func (b *bench) erase(s setup) (sample, error) {
 	s.paused = true
-	s.filled = filling{events: *erasedAmong, waiting: true, worked: true}
+	s.filled = filling{events: *million * 3 / 2, waiting: true, worked: true}
 	return b.withFlow(s, nil, func(p *process, path string, _ *sink) (sample, error) {
 		db, err := openRaw(path)
 		if err != nil {
@@ -51,7 +51,7 @@ func (b *bench) erase(s setup) (sample, error) {
 }
 
 func markMiddleJob(db *sql.DB) (key string, err error) {
-	id := *erasedAmong / 2
+	id := *million
 	if _, err := db.Exec(`UPDATE bodies SET body = $1 WHERE event_id = $2`, []byte(forgottenCustomer), id); err != nil {
 		return "", err
 	}

@@ -28,9 +28,9 @@ type filling struct {
 
 	expectations int // Open ones, of jobs that have no event.
 
-	keptFiles bool // Each event has a file. It needs a store of format 3.
+	keptFiles bool // Each event has a file.
 
-	arranged arrangement // All but the default need a store of format 2.
+	arranged arrangement
 }
 
 // fill makes a store that binary can open, whichever format it has. The binary makes

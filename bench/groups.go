@@ -6,7 +6,6 @@ import (
 	"time"
 )
 
-// runsPerGroup makes 10,000 groups of 100,000 runs.
 const runsPerGroup = 10
 
 // serialConfig has alerts on, since their checks count the runs that wait.
@@ -59,37 +58,18 @@ func groupingStatements(groups int) []string {
 	}
 }
 
-// groupWorks returns the rows that measure groups and delays. Each makes its own comparison, and gives it as a note.
-func (b *bench) groupWorks() []work {
-	near := setup{onPostgres: true}
-	works := []work{
-		{name: "groups", run: b.groups(*backlog / 10)},
-		{name: "groups-postgres", run: b.groups(*postgresBacklog), setup: near},
-		{name: "stuck", run: b.besideWaiting(*backlog/10, inStuckGroup)},
-		{name: "stuck-postgres", run: b.besideWaiting(*postgresBacklog, inStuckGroup), setup: near},
-		{name: "delayed", run: b.besideWaiting(*backlog, allDelayed)},
-		{name: "delayed-postgres", run: b.besideWaiting(*postgresBacklog, allDelayed), setup: near},
-	}
-	for i := range works {
-		works[i].needsFormat2 = true
-	}
-	return works
-}
-
 // groups compares the drain of runs in groups with that of as many runs in none.
-func (b *bench) groups(runs int) func(setup) (sample, error) {
-	return func(s setup) (sample, error) {
-		return compare("with no groups", allDue, inGroups, func(a arrangement) (sample, error) {
-			s.filled = filling{events: runs, waiting: true, arranged: a}
-			return b.withSerialFlow(s, func(_ *process, _ string, to *sink) (sample, error) { return to.drain(runs) })
-		})
-	}
+func (b *bench) groups(s setup) (sample, error) {
+	return compare("with no groups", allDue, inGroups, func(a arrangement) (sample, error) {
+		s.filled = filling{events: *backlog, waiting: true, arranged: a}
+		return b.withSerialFlow(s, func(_ *process, _ string, to *sink) (sample, error) { return to.drain(*backlog) })
+	})
 }
 
 // besideWaiting measures how fast new events are accepted and forwarded while other runs of
 // the same step must wait. It compares that with the same store in which those runs are done.
 func (b *bench) besideWaiting(runs int, waiting arrangement) func(setup) (sample, error) {
-	l := load{connections: 64, jobsEach: max(*backlog/20/64, 1), duration: 10 * time.Minute}
+	l := load{connections: 64, jobsEach: max(*backlog/64, 1), duration: patience}
 	return func(s setup) (sample, error) {
 		return compare("when those runs are done", allDone, waiting, func(a arrangement) (sample, error) {
 			s.filled = filling{events: runs, waiting: true, arranged: a}

@@ -27,13 +27,14 @@ const secret = "bench-secret"
 type load struct {
 	connections int
 	duration    time.Duration
-	jobsEach    int             // If set, a sender also stops after so many deliveries.
-	path        string          // After the first slash.
-	duplicates  float64         // The share that repeats an acknowledged job.
-	newID       func() string   // If set, it gives the id of each new job.
-	newPath     func() string   // If set, it gives the path of each delivery.
-	before      func()          // If set, called before each delivery. It may wait.
-	after       func(id string) // If set, called at each acknowledgement.
+	jobsEach    int                              // If set, a sender also stops after so many deliveries.
+	path        string                           // After the first slash.
+	duplicates  float64                          // The share that repeats an acknowledged job.
+	newID       func() string                    // If set, it gives the id of each new job.
+	newPath     func() string                    // If set, it gives the path of each delivery.
+	body        func(b []byte, id string) []byte // If set, it takes the place of [appendBody].
+	before      func()                           // If set, called before each delivery. It may wait.
+	after       func(id string)                  // If set, called at each acknowledgement.
 }
 
 // A tally is what senders saw.
@@ -100,7 +101,10 @@ func (l load) sender(addr string, end time.Time, t *tally) error {
 		return err
 	}
 	reader := bufio.NewReader(conn)
-	signer := signer{host: addr, path: l.path, mac: hmac.New(sha256.New, []byte(secret))}
+	signer := signer{host: addr, path: l.path, mac: hmac.New(sha256.New, []byte(secret)), appendBody: appendBody}
+	if l.body != nil {
+		signer.appendBody = l.body
+	}
 	var known []string
 	for range cmp.Or(l.jobsEach, math.MaxInt) {
 		if time.Now().After(end) {
@@ -151,6 +155,7 @@ func (l load) sender(addr string, end time.Time, t *tally) error {
 type signer struct {
 	host, path    string
 	mac           hash.Hash
+	appendBody    func(b []byte, id string) []byte
 	body, request []byte
 }
 
@@ -164,7 +169,7 @@ const requestFormat = "POST /%s HTTP/1.1\r\n" +
 
 // requestFor returns the delivery of a job, which is valid until the next call.
 func (s *signer) requestFor(id string) []byte {
-	s.body = appendBody(s.body[:0], id)
+	s.body = s.appendBody(s.body[:0], id)
 	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
 	s.mac.Reset()
 	s.mac.Write([]byte(timestamp + "."))

@@ -30,13 +30,13 @@ var views = []string{
 
 // pages looks at every view of a store with a large backlog.
 func (b *bench) pages(s setup) (sample, error) {
-	s.filled = filling{events: *backlog, waiting: true, worked: true}
+	s.filled = filling{events: *million, waiting: true, worked: true}
 	return b.lookAt(views, s)
 }
 
 // status looks at the totals and the overview of a store that has grown for years.
 func (b *bench) status(s setup) (sample, error) {
-	s.filled = filling{events: *backlog, waiting: true, worked: true, pruned: max(*history-*backlog, 0)}
+	s.filled = filling{events: *million, waiting: true, worked: true, pruned: 14 * *million}
 	return b.lookAt([]string{"status", "/api/v1/status", "/"}, s)
 }
 

@@ -49,6 +49,7 @@ type serverOwner struct {
 }
 
 func (serverOwner) Helper()                             {}
+func (serverOwner) Context() context.Context            { return context.Background() }
 func (serverOwner) Logf(format string, args ...any)     { log.Printf(format, args...) }
 func (o serverOwner) Cleanup(fn func())                 { o.bench.cleanups = append(o.bench.cleanups, fn) }
 func (o serverOwner) Skip(args ...any)                  { o.Fatal(args...) }

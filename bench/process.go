@@ -14,17 +14,13 @@ import (
 	"time"
 )
 
-// A receiver is a program under test.
-type receiver struct{ name, command string }
-
-// A process is a receiver that is running.
+// A process is a server that is running.
 type process struct {
-	addr    string
-	admin   string        // Hookonce's admin listener.
-	startUp time.Duration // Until it took a connection.
-	cmd     *exec.Cmd
-	output  bytes.Buffer
-	exited  chan struct{}
+	addr   string
+	admin  string // Hookonce's admin listener.
+	cmd    *exec.Cmd
+	output bytes.Buffer
+	exited chan struct{}
 }
 
 func start(command, dir string, env ...string) (*process, error) {
@@ -39,7 +35,6 @@ func start(command, dir string, env ...string) (*process, error) {
 	p.cmd.Stderr = &p.output
 
 	syscall.Sync() // So that no run pays for the writes of the one before.
-	began := time.Now()
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -50,7 +45,6 @@ func start(command, dir string, env ...string) (*process, error) {
 	deadline := time.After(time.Minute)
 	for {
 		if conn, err := net.Dial("tcp", p.addr); err == nil {
-			p.startUp = time.Since(began)
 			return p, conn.Close()
 		}
 		select {

@@ -27,16 +27,6 @@ const (
 // pulledFlow has the name of the step that a filled store's runs wait at.
 var pulledFlow = flowOf(fmt.Sprintf("{name: forward, pull: %s, concurrency: %d}", workerToken, drainers*claimSize))
 
-// pullWorks returns the rows that measure a pulled step. Each is to be compared with the row that lacks "pull-".
-func (b *bench) pullWorks() []work {
-	near := setup{onPostgres: true}
-	return []work{
-		{name: "pull-wake", run: b.wakeWorker, needsFormat2: true},
-		{name: "pull-drain-tenth", run: b.drainByWorkers(*backlog / 10), needsFormat2: true},
-		{name: "pull-drain-postgres", run: b.drainByWorkers(*postgresBacklog), setup: near, needsFormat2: true},
-	}
-}
-
 // wakeWorker measures the time from an acknowledgement until a waiting worker has the task, at 200 a second.
 func (b *bench) wakeWorker(s setup) (sample, error) {
 	s.config = pulledFlow
@@ -58,20 +48,18 @@ func (b *bench) wakeWorker(s setup) (sample, error) {
 }
 
 // drainByWorkers measures the rate at which workers that do nothing take waiting runs and report them done.
-func (b *bench) drainByWorkers(runs int) func(setup) (sample, error) {
-	return func(s setup) (sample, error) {
-		s.config = pulledFlow
-		s.filled = filling{events: runs, waiting: true}
-		return b.withHookonce(s, func(p *process, db string) (sample, error) {
-			if err := awaitWork(p.admin); err != nil {
-				return sample{}, err
-			}
-			start := time.Now()
-			c := startCrew(p.admin, drainers, claimSize, func(string) {})
-			err := c.finish(db, runs)
-			return sample{rate: float64(runs) / c.endedAt.Sub(start).Seconds()}, err
-		})
-	}
+func (b *bench) drainByWorkers(s setup) (sample, error) {
+	s.config = pulledFlow
+	s.filled = filling{events: *backlog, waiting: true}
+	return b.withHookonce(s, func(p *process, db string) (sample, error) {
+		if err := awaitWork(p.admin); err != nil {
+			return sample{}, err
+		}
+		start := time.Now()
+		c := startCrew(p.admin, drainers, claimSize, func(string) {})
+		err := c.finish(db, *backlog)
+		return sample{rate: float64(*backlog) / c.endedAt.Sub(start).Seconds()}, err
+	})
 }
 
 // A crew is the workers of the pulled step.

@@ -6,43 +6,21 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 // The rows of this file set Hookonce beside a job queue. Both get the same jobs
 // while no step runs, and are then started again to work them off.
 
-const queueName = "queue"
-
 // A starter starts a receiver on the store db. With no sink, it only stores.
 type starter func(dir, db string, to *sink) (*process, error)
 
-// queueWorks returns the rows for each kind of store.
-func (b *bench) queueWorks() []work {
-	stores := []struct {
-		name  string
-		setup setup
-	}{
-		{name: "sqlite"},
-		{name: "postgres", setup: setup{onPostgres: true}},
-		{name: "postgres-far", setup: setup{onPostgres: true, roundTrip: farAway}},
-	}
-	var works []work
-	for _, store := range stores {
-		works = append(works,
-			b.queueWork("jobs-accept-"+store.name, store.setup, b.acceptJobs),
-			b.queueWork("jobs-drain-"+store.name, store.setup, b.drainJobs))
-	}
-	return works
-}
-
-func (b *bench) queueWork(name string, s setup, measure func(setup, starter) (sample, error)) work {
-	w := work{name: name, against: name, setup: s}
-	w.run = func(s setup) (sample, error) { return measure(s, b.hookonceStarter(s)) }
+func (b *bench) queueRow(name string, s setup, measure func(setup, starter) (sample, error)) row {
+	r := row{name: name, setup: s}
+	r.run = func(s setup) (sample, error) { return measure(s, b.hookonceStarter(s)) }
 	if *queue != "" {
-		w.others = []*trial{{receiver: queueName, run: func() (sample, error) { return measure(s, startQueue) }}}
+		r.peer = peer{name: "queue", run: func(s setup) (sample, error) { return measure(s, startQueue) }}
 	}
-	return w
+	return r
 }
 
 func (b *bench) hookonceStarter(s setup) starter {
@@ -135,7 +113,7 @@ func (b *bench) drainJobs(s setup, startOn starter) (sample, error) {
 func jobCount() int { return max(*jobs/stepConcurrency, 1) * stepConcurrency }
 
 func sendJobs(p *process) (sample, error) {
-	l := load{connections: stepConcurrency, jobsEach: jobCount() / stepConcurrency, duration: 10 * time.Minute}
+	l := load{connections: stepConcurrency, jobsEach: jobCount() / stepConcurrency, duration: patience}
 	result, err := l.send(p.addr)
 	result.acknowledged = nil // The drain shows that every job was kept.
 	if err == nil && result.refused > 0 {

@@ -38,10 +38,10 @@ func whole(n float64) string { return humanize.Comma(int64(math.Round(n))) }
 // report writes the results as Markdown. Figures are medians, except for the
 // spread and the peak of memory.
 func report(w io.Writer, trials []*trial) {
-	fmt.Fprintln(w, "| Work | Receiver | A second | Spread | Ratio | p50 ms | p99 ms | Peak MB | Start ms |")
-	fmt.Fprintln(w, "|---|---|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Fprintln(w, "| Row | Program | A second | Spread | Ratio | p50 ms | p99 ms | Peak MB |")
+	fmt.Fprintln(w, "|---|---|--:|--:|--:|--:|--:|--:|")
 	for _, t := range trials {
-		fmt.Fprintf(w, "| %s |\n", strings.Join(t.cells(baselineOf(t, trials)), " | "))
+		fmt.Fprintf(w, "| %s |\n", strings.Join(t.cells(), " | "))
 	}
 	for _, t := range trials {
 		t.writeViews(w)
@@ -51,23 +51,13 @@ func report(w io.Writer, trials []*trial) {
 	}
 }
 
-// baselineOf returns the trial that t's ratio refers to, or nil.
-func baselineOf(t *trial, trials []*trial) *trial {
-	for _, other := range trials {
-		if other.work == t.against && (other.receiver == baselineName || other.receiver == queueName) {
-			return other
-		}
-	}
-	return nil
-}
-
-func (t *trial) cells(baseline *trial) []string {
+func (t *trial) cells() []string {
 	var rate, spread, ratio, peak string
 	if least, median, most := t.spread(rateOf); median > 0 {
 		rate = whole(median)
 		spread = whole(least) + "–" + whole(most)
-		if baseline != nil {
-			_, base, _ := baseline.spread(rateOf)
+		if t.reference != nil {
+			_, base, _ := t.reference.spread(rateOf)
 			ratio = fmt.Sprintf("%.2f×", median/base)
 		}
 	}
@@ -76,15 +66,14 @@ func (t *trial) cells(baseline *trial) []string {
 	}
 	p50 := t.millis(func(s sample) time.Duration { return s.p50 })
 	p99 := t.millis(func(s sample) time.Duration { return s.p99 })
-	startUp := t.millis(func(s sample) time.Duration { return s.startUp })
-	return []string{"`" + t.work + "`", t.receiver, rate, spread, ratio, p50, p99, peak, startUp}
+	return []string{"`" + t.row + "`", t.program, rate, spread, ratio, p50, p99, peak}
 }
 
 func (t *trial) writeViews(w io.Writer) {
 	if t.samples[0].views == nil {
 		return
 	}
-	fmt.Fprintf(w, "\n| View of `%s` | Slowest ms |\n|---|--:|\n", t.work)
+	fmt.Fprintf(w, "\n| View of `%s` | Slowest ms |\n|---|--:|\n", t.row)
 	for _, view := range slices.Sorted(maps.Keys(t.samples[0].views)) {
 		fmt.Fprintf(w, "| `%s` | %s |\n", view, t.millis(func(s sample) time.Duration { return s.views[view] }))
 	}
@@ -93,7 +82,7 @@ func (t *trial) writeViews(w io.Writer) {
 func (t *trial) writeNotes(w io.Writer) {
 	for _, s := range t.samples {
 		if s.note != "" || s.refused > 0 {
-			note := fmt.Sprintf("`%s`, %s: %d refused; %s", t.work, t.receiver, s.refused, s.note)
+			note := fmt.Sprintf("`%s`, %s: %d refused; %s", t.row, t.program, s.refused, s.note)
 			fmt.Fprintf(w, "\n%s.\n", strings.TrimSuffix(note, "; "))
 		}
 	}

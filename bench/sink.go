@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"sync/atomic"
 	"time"
-
-	"github.com/hookonce/hookonce"
-	"github.com/hookonce/hookonce/provider/sume"
 )
 
 // A sink is the backend that a step forwards to. It answers 204 to everything.
@@ -82,26 +78,4 @@ func (s *sink) drain(n int) (sample, error) {
 	start := time.Now()
 	err := s.await(n)
 	return sample{rate: float64(n) / time.Since(start).Seconds()}, err
-}
-
-// limitVariable, if set, holds a port on which this program runs [serveLimit] instead of the benchmark.
-const limitVariable = "BENCH_LIMIT_PORT"
-
-// serveLimit is the most that a receiver on net/http could do: it verifies, and stores nothing.
-func serveLimit(port string) error {
-	verify, err := sume.Provider{}.Verifier(secret)
-	if err != nil {
-		return err
-	}
-	return http.ListenAndServe("127.0.0.1:"+port, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		if err == nil {
-			_, err = verify(hookonce.Delivery{Header: r.Header, Body: body})
-		}
-		if err != nil {
-			w.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		w.WriteHeader(http.StatusNoContent)
-	}))
 }

@@ -22,7 +22,7 @@ func (b *bench) busy(s setup) (sample, error) {
 			if _, err := warmUp.send(p.addr); err != nil {
 				return sample{}, err
 			}
-			l := load{connections: 4, jobsEach: max(*busyEvents/4, 1), duration: 10 * time.Minute, path: withoutFlows}
+			l := load{connections: 4, jobsEach: 25, duration: patience, path: withoutFlows}
 			idle, err := l.send(p.addr)
 			if err != nil {
 				return idle, err
@@ -60,18 +60,19 @@ func manyFlows(to *sink) string {
 // heavy drains large bodies with a concurrency that would let all of them be in
 // memory at once. The backend takes its time, so that work in hand can pile up.
 func (b *bench) heavy(s setup) (sample, error) {
-	s.filled = filling{events: *heavyBodies, waiting: true, padding: 4e6}
+	const bodies = 300
+	s.filled = filling{events: bodies, waiting: true, padding: 4e6}
 	slowly := func([]byte) { time.Sleep(250 * time.Millisecond) }
 	return withSink(slowly, func(to *sink) (sample, error) {
 		s.config = flowOf(forwardTo(to, 1000))
-		return b.withHookonce(s, func(*process, string) (sample, error) { return to.drain(*heavyBodies) })
+		return b.withHookonce(s, func(*process, string) (sample, error) { return to.drain(bodies) })
 	})
 }
 
 // snapshot drains while another session holds a snapshot, as pg_dump does, so that
 // PostgreSQL cannot remove the rows that finished runs leave at the head of the queue.
 func (b *bench) snapshot(s setup) (sample, error) {
-	runs := *postgresBacklog
+	runs := *backlog
 	s.filled = filling{events: runs, waiting: true}
 	return b.withFlow(s, nil, func(_ *process, address string, to *sink) (sample, error) {
 		db, err := openRaw(address)
@@ -128,7 +129,7 @@ func summarize(readings []reading, runs int) (sample, error) {
 	firstEnd := slices.IndexFunc(readings, func(r reading) bool { return r.runs-first.runs >= runs/20 })
 	lastStart := slices.IndexFunc(readings, func(r reading) bool { return last.runs-r.runs < runs/20 }) - 1
 	if firstEnd < 0 || lastStart < firstEnd {
-		return sample{}, errors.New("the drain was too short for PostgreSQL's statistics; raise -postgres-backlog")
+		return sample{}, errors.New("the drain was too short for PostgreSQL's statistics; raise -backlog")
 	}
 	early := blocksPerRun(first, readings[firstEnd])
 	late := blocksPerRun(readings[lastStart], last)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -10,12 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const (
-	stepConcurrency = 64
-
-	// maxBehind is how far forwarding may fall behind before senders wait for it.
-	maxBehind = 1000
-)
+const stepConcurrency = 64
 
 // withFlow is [bench.withHookonce] with a flow that forwards each job to a sink.
 func (b *bench) withFlow(s setup, each func([]byte), fn func(*process, string, *sink) (sample, error)) (sample, error) {
@@ -31,39 +25,35 @@ func pacedLoad() load {
 	return load{connections: 4, duration: *duration, before: func() { <-pace }}
 }
 
+func (b *bench) acceptRow(name string, l load) row {
+	r := row{name: name, run: b.accept(l)}
+	if *baseline != "" {
+		r.peer = peer{name: "baseline", run: func(setup) (sample, error) { return b.sendToBaseline(l) }}
+	}
+	return r
+}
+
+func (b *bench) sendToBaseline(l load) (sample, error) {
+	dir, err := os.MkdirTemp(b.dir, "baseline")
+	if err != nil {
+		return sample{}, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	p, err := start(*baseline, dir)
+	if err != nil {
+		return sample{}, err
+	}
+	defer p.stop()
+	s, err := l.send(p.addr)
+	s.acknowledged = nil // Another program's store cannot be checked.
+	s.peakMB = p.megabytes("VmHWM")
+	return s, err
+}
+
 // accept measures deliveries that start no flow.
 func (b *bench) accept(l load) func(setup) (sample, error) {
 	return func(s setup) (sample, error) {
 		return b.withHookonce(s, func(p *process, _ string) (sample, error) { return l.send(p.addr) })
-	}
-}
-
-// acceptPaused measures deliveries that each store a run, which is not worked.
-func (b *bench) acceptPaused(l load) func(setup) (sample, error) {
-	return func(s setup) (sample, error) {
-		s.paused = true
-		return b.withFlow(s, nil, func(p *process, _ string, _ *sink) (sample, error) { return l.send(p.addr) })
-	}
-}
-
-// forward measures the rate at which events are both accepted and forwarded.
-func (b *bench) forward(l load) func(setup) (sample, error) {
-	return func(s setup) (sample, error) {
-		behind := make(chan struct{}, maxBehind)
-		l.before = func() {
-			select {
-			case behind <- struct{}{}:
-			case <-time.After(10 * time.Second): // Forwarding has stopped, which await reports.
-			}
-		}
-		forwarded := func([]byte) { <-behind }
-		return b.withFlow(s, forwarded, func(p *process, _ string, to *sink) (sample, error) {
-			start := time.Now()
-			result, err := l.send(p.addr)
-			err = errors.Join(err, to.await(len(result.acknowledged)))
-			result.rate = float64(len(result.acknowledged)) / time.Since(start).Seconds()
-			return result, err
-		})
 	}
 }
 
@@ -86,13 +76,6 @@ func (b *bench) wake(s setup) (sample, error) {
 	})
 }
 
-func (b *bench) idle(s setup) (sample, error) {
-	return b.withFlow(s, nil, func(*process, string, *sink) (sample, error) {
-		time.Sleep(*duration)
-		return sample{}, nil
-	})
-}
-
 // drain measures the rate at which waiting runs are worked off.
 func (b *bench) drain(runs int) func(setup) (sample, error) {
 	return func(s setup) (sample, error) {
@@ -103,13 +86,14 @@ func (b *bench) drain(runs int) func(setup) (sample, error) {
 
 // soak watches memory and the WAL through a long run of many connections.
 func (b *bench) soak(s setup) (sample, error) {
+	const soak = 2 * time.Minute
 	return b.withHookonce(s, func(p *process, db string) (sample, error) {
 		var memory, wal [5]float64
 		var watching sync.WaitGroup
 		watching.Go(func() {
 			start := time.Now()
-			for time.Since(start) < *soak {
-				fifth := min(5*time.Since(start) / *soak, 4)
+			for time.Since(start) < soak {
+				fifth := min(5*time.Since(start)/soak, 4)
 				memory[fifth] = max(memory[fifth], p.megabytes("VmRSS"))
 				if info, err := os.Stat(db + "-wal"); err == nil {
 					wal[fifth] = max(wal[fifth], float64(info.Size())/1e6)
@@ -117,7 +101,7 @@ func (b *bench) soak(s setup) (sample, error) {
 				time.Sleep(250 * time.Millisecond)
 			}
 		})
-		result, err := load{connections: 2000, duration: *soak}.send(p.addr)
+		result, err := load{connections: 2000, duration: soak}.send(p.addr)
 		watching.Wait()
 		result.note = fmt.Sprintf("%d events; slowest answer %v; most MB in each fifth: resident %.0f, WAL %.0f",
 			len(result.acknowledged), result.slowest.Round(time.Millisecond), memory, wal)

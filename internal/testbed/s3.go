@@ -85,14 +85,14 @@ func startS3(t testing.TB, weed string) *S3Server {
 	// Keep SeaweedFS from reading settings in the user's own environment and home.
 	cmd.Env = append(s.Env(), "HOME="+dir, "TMPDIR="+dir)
 
-	if !start(t, cmd).await(t, func() error { return s.prepare(t.Context()) }) {
+	if !start(t, cmd).await(t, func() error { return s.Prepare(t.Context()) }) {
 		return nil
 	}
 	return s
 }
 
-// prepare makes the bucket and writes to it, because the server answers before it can store anything.
-func (s *S3Server) prepare(ctx context.Context) error {
+// Prepare makes the bucket and writes to it, because the server answers before it can store anything.
+func (s *S3Server) Prepare(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	if exists, _ := s.Client.BucketExists(ctx, s.Bucket); !exists {
