@@ -125,7 +125,7 @@ func (b *bench) serve(s setup, dir, db string) (*process, error) {
 		"AWS_SECRET_ACCESS_KEY=" + testbed.S3SecretKey,
 		fmt.Sprint("HOOKONCE_PAUSED=", s.paused),
 	}
-	if *profiles != "" && s.binary == b.binary {
+	if *profiles != "" && s.binary == b.binary && s.row != "" {
 		env = append(env, "CPUPROFILE="+filepath.Join(*profiles, s.row+".prof"))
 	}
 	return start(`"$BINARY" serve --config "$DIR/hookonce.yaml" --listen 127.0.0.1:$PORT --admin $ADMIN`, dir, env...)

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -12,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -36,42 +36,56 @@ http://127.0.0.1:{$PORT} {
 
 // linkRow measures requests for random ranges of a video, or for all of it if rangeSize is 0.
 func (b *bench) linkRow(name string, rangeSize int64) row {
+	fromLink := func(p *process, file savedFile) (sample, error) {
+		return play(file.location, p.addr, file.link.RequestURI(), rangeSize)
+	}
+	fromCaddy := func(_ *process, file savedFile) (sample, error) { return b.playFromCaddy(file.location, rangeSize) }
 	return row{
 		name: name,
-		run:  func(s setup) (sample, error) { return b.playFromLink(s, rangeSize) },
-		peer: peer{name: "Caddy", run: func(setup) (sample, error) { return b.playFromCaddy(rangeSize) }},
+		run:  func(s setup) (sample, error) { return b.withSavedVideo(s, fromLink) },
+		peer: peer{name: "Caddy", run: func(setup) (sample, error) {
+			result, err := b.withSavedVideo(setup{binary: b.binary}, fromCaddy)
+			result.peakMB = 0 // It is Hookonce's.
+			return result, err
+		}},
 	}
 }
 
-func (b *bench) playFromLink(s setup, rangeSize int64) (sample, error) {
+type savedFile struct {
+	location string
+	link     *url.URL
+}
+
+// withSavedVideo has Hookonce save a video to a folder. Caddy gets such a file too,
+// since the way in which a file was written decides how it lies in the page cache.
+func (b *bench) withSavedVideo(s setup, measure func(*process, savedFile) (sample, error)) (sample, error) {
 	v, err := b.video(videoSize)
 	if err != nil {
 		return sample{}, err
 	}
-	links := make(chan string, 1)
-	takeLink := func(envelope []byte) { links <- gjson.GetBytes(envelope, "files.0.url").Str }
-	return withSink(takeLink, func(next *sink) (sample, error) {
+	files := make(chan gjson.Result, 1)
+	takeFile := func(envelope []byte) { files <- gjson.GetBytes(envelope, "files.0") }
+	return withSink(takeFile, func(next *sink) (sample, error) {
 		s.config = publicURL + flowOf("{save: {to: files, link: 1h, allow_private: true}}",
 			fmt.Sprintf("{forward: {url: 'http://%s/', input: envelope}}", next.Addr()))
 		return b.withHookonce(s, func(p *process, _ string) (sample, error) {
-			_, err := v.deliver(p.addr, 1)
-			if err := cmp.Or(err, next.await(1)); err != nil {
+			if _, err := v.deliver(p.addr, 1); err != nil {
 				return sample{}, err
 			}
-			link, err := url.Parse(<-links)
+			if err := next.await(1); err != nil {
+				return sample{}, err
+			}
+			file := <-files
+			link, err := url.Parse(file.Get("url").Str)
 			if err != nil {
 				return sample{}, err
 			}
-			return play(v, p.addr, link.RequestURI(), rangeSize)
+			return measure(p, savedFile{location: file.Get("location").Str, link: link})
 		})
 	})
 }
 
-func (b *bench) playFromCaddy(rangeSize int64) (sample, error) {
-	v, err := b.video(videoSize)
-	if err != nil {
-		return sample{}, err
-	}
+func (b *bench) playFromCaddy(location string, rangeSize int64) (sample, error) {
 	if err := os.WriteFile(filepath.Join(b.dir, "Caddyfile"), []byte(caddyfile), 0o600); err != nil {
 		return sample{}, err
 	}
@@ -80,14 +94,12 @@ func (b *bench) playFromCaddy(rangeSize int64) (sample, error) {
 		return sample{}, err
 	}
 	defer p.stop()
-	result, err := play(v, p.addr, "/"+filepath.Base(v.path), rangeSize)
-	result.peakMB = p.megabytes("VmHWM")
-	return result, err
+	return play(location, p.addr, strings.TrimPrefix(location, b.dir), rangeSize)
 }
 
-// play returns the rate at which a server answers the players' requests for v.
-func play(v video, addr, target string, rangeSize int64) (sample, error) {
-	content, err := os.ReadFile(v.path)
+// play returns the rate at which a server answers the players' requests for the file at location.
+func play(location, addr, target string, rangeSize int64) (sample, error) {
+	content, err := os.ReadFile(location)
 	if err != nil {
 		return sample{}, err
 	}
