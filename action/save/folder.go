@@ -157,6 +157,21 @@ func (f folder) open(_ context.Context, name string) (io.ReadSeekCloser, *stored
 	return file, &stored{size: info.Size(), modified: info.ModTime(), mark: mark, read: read}, nil
 }
 
+// openMarked returns the file at location if it has the mark, and otherwise nil. A player asks for many
+// ranges, and this takes far fewer system calls than [folder.open]. It needs no [os.Root], because the
+// mark shows that it is the right file wherever the path has led.
+func openMarked(location, mark string) *os.File {
+	file, err := os.OpenFile(location, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0) // A named pipe must not block it.
+	if err != nil {
+		return nil
+	}
+	if mark == "" || readAttribute(file, markAttribute) != mark {
+		_ = file.Close()
+		return nil
+	}
+	return file
+}
+
 // measure also syncs the file's folders, as the attempt that saved it may have crashed before it did.
 func (f folder) measure(ctx context.Context, name string) (content, error) {
 	root, err := os.OpenRoot(f.dir)

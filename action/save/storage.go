@@ -41,6 +41,11 @@ func (s storage) nameOf(f files.File) string {
 }
 
 func (s storage) Open(ctx context.Context, f files.File) (io.ReadSeekCloser, error) {
+	if _, isFolder := s.to.(folder); isFolder {
+		if file := openMarked(f.Location, f.Mark); file != nil {
+			return file, nil
+		}
+	}
 	file, found, err := s.to.open(ctx, s.nameOf(f))
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ package conns
 
 import (
 	"context"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -166,6 +167,12 @@ func (c *conn) leave() {
 func (c *conn) Write(p []byte) (int, error) {
 	c.wait(false)
 	return c.TCPConn.Write(p)
+}
+
+// ReadFrom is the Write of a piece of a file.
+func (c *conn) ReadFrom(r io.Reader) (int64, error) {
+	c.wait(false)
+	return c.TCPConn.ReadFrom(r)
 }
 
 func (c *conn) Close() error {
