@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hookonce/hookonce/internal/setting"
 	"github.com/hookonce/hookonce/internal/store/files"
 )
@@ -22,8 +24,11 @@ type destination interface {
 	// stat returns what is under a name, or nil.
 	stat(ctx context.Context, name string) (*stored, error)
 	open(ctx context.Context, name string) (io.ReadSeekCloser, *stored, error)
+	// memoryFor returns the memory that stage needs for a file of a size, which is 0 if it is not known.
+	memoryFor(size int64) int64
 	// stage writes d where no reader sees it. It returns nil only if d ends with io.EOF.
-	stage(ctx context.Context, name, mark string, d *download) (staged, error)
+	// It may take more memory from spare, if that makes it faster.
+	stage(ctx context.Context, name, mark string, d *download, spare *semaphore.Weighted) (staged, error)
 	// tidy removes, as far as it can, what crashed attempts have left behind. It
 	// spoils no work in progress, except on a name that is saved already.
 	tidy(ctx context.Context, name string, saved bool)

@@ -66,6 +66,9 @@ func TestBucket(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *testbed.S3Server){
 		"objects carry their type":          objectsCarryTheirType,
 		"a stalled upload is cut off":       stalledUploadIsCutOff,
+		"parts may arrive out of order":     partsMayArriveOutOfOrder,
+		"a damaged upload leaves nothing":   damagedUploadLeavesNothing,
+		"files wait for memory":             filesWaitForMemory,
 		"a missing bucket is retried":       missingBucketIsRetried,
 		"only own uploads are aborted":      onlyOwnUploadsAreAborted,
 		"a failure aborts old uploads":      failureAbortsOldUploads,
@@ -281,19 +284,15 @@ func objectsCarryTheirType(t *testing.T, s3 *testbed.S3Server) {
 }
 
 func stalledUploadIsCutOff(t *testing.T, s3 *testbed.S3Server) {
-	target, _ := url.Parse(s3.Endpoint)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	deaf := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	p := behindProxy(t, s3, func(r *http.Request, next func()) {
 		if r.Method != http.MethodPut {
-			proxy.ServeHTTP(w, r)
+			next()
 			return
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
-	}))
-	defer deaf.Close()
-	p := newPrefix(t, s3)
-	p.Endpoint, p.Stall = deaf.URL, 300*time.Millisecond
+	})
+	p.Stall = 300 * time.Millisecond
 	mustFail(t, p.Config, attempt("job_1", serve(t, whole(small)).image("a")), retried, "stalled")
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 )
 
@@ -26,7 +27,9 @@ type partial struct {
 	path, name string // Where it is in root, and where it is to be.
 }
 
-func (f folder) stage(_ context.Context, name, mark string, d *download) (staged, error) {
+func (folder) memoryFor(int64) int64 { return chunkSize }
+
+func (f folder) stage(_ context.Context, name, mark string, d *download, _ *semaphore.Weighted) (staged, error) {
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
 		return nil, err

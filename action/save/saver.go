@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/internal/saved"
 	"github.com/hookonce/hookonce/internal/setting"
@@ -19,6 +21,7 @@ type saver struct {
 	config Config
 	names  namer
 	to     destination
+	memory *semaphore.Weighted // Of maxMemory.
 	// overwriting makes the files that replace one another take turns.
 	overwriting sync.Mutex
 }
@@ -29,7 +32,7 @@ func newSaver(c Config) (*saver, error) {
 	if err := errors.Join(c.check(), errName, errTo); err != nil {
 		return nil, err
 	}
-	return &saver{config: c, names: names, to: to}, nil
+	return &saver{config: c, names: names, to: to, memory: semaphore.NewWeighted(maxMemory)}, nil
 }
 
 // NewSaver returns what saves the files that a step makes itself, for the actions of

@@ -40,6 +40,13 @@ type place struct {
 
 // save makes sure that t's file is in the destination. It calls open only if it needs the content.
 func (s *session) save(ctx context.Context, t target, open func() (*download, error)) (row files.File, err error) {
+	// It waits for memory before its download begins, as a server gives up on a client that does not read.
+	memory := reservation{from: s.memory}
+	defer memory.release()
+	if err := memory.grow(ctx, s.to.memoryFor(t.SizeBytes)); err != nil {
+		return row, err
+	}
+
 	var d *download
 	openOnce := func() (err error) {
 		if d == nil {
@@ -79,7 +86,11 @@ func (s *session) save(ctx context.Context, t target, open func() (*download, er
 	if err := openOnce(); err != nil {
 		return row, err
 	}
-	written, err := s.to.stage(ctx, p.name, p.row.Mark, d)
+	// The job may have given the size of a file that was packed.
+	if err := memory.grow(ctx, s.to.memoryFor(d.art.SizeBytes)); err != nil {
+		return row, err
+	}
+	written, err := s.to.stage(ctx, p.name, p.row.Mark, d, s.memory)
 	if d.failure() != nil {
 		return row, t.sourceError(d.failure())
 	}

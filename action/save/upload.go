@@ -3,23 +3,16 @@ package save
 import (
 	"bytes"
 	"context"
-	"crypto/md5"
-	"encoding/base64"
 	"errors"
-	"io"
 	"mime"
 	"net/http"
 	"time"
 
 	"github.com/minio/minio-go/v7"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
-	// partSize is all of a file that is ever in memory. R2 wants parts of one size.
-	partSize = 8 << 20
-	// maxObject stays within the 10,000 parts that S3 allows.
-	maxObject = 75 << 30
-
 	// abandonedAfter is the age at which an unfinished upload is taken for a
 	// crash's. Until then it may be another node's.
 	abandonedAfter = 24 * time.Hour
@@ -39,30 +32,24 @@ type upload struct {
 	parts []minio.CompletePart
 }
 
-func (b *bucket) stage(ctx context.Context, name, mark string, d *download) (staged, error) {
-	size := int64(partSize)
-	if d.length >= 0 {
-		size = min(size, d.length+1) // With room for one more byte, the first read meets the end.
-	}
-	buffer := make([]byte, size)
-	part, last, err := nextPart(d, buffer)
+func (b *bucket) stage(ctx context.Context, name, mark string, d *download, spare *semaphore.Weighted) (staged, error) {
+	part, isLast, err := b.readPart(d)
 	if err != nil {
 		return nil, err
 	}
 
-	// Content-MD5 guards each request, and is the one checksum that all services know.
 	u := &upload{bucket: b, key: b.key(name), options: minio.PutObjectOptions{DisableContentSha256: true}}
 	u.options.ContentType = headerValue(d.contentType)
 	u.options.UserMetadata = map[string]string{markKey: mark}
 	if sum := d.checksum(); sum != "" {
 		u.options.UserMetadata[checksumKey] = sum
 	}
-	if last {
+	if isLast {
 		u.whole = part
 		return u, nil
 	}
 	if u.id, err = b.s3.NewMultipartUpload(ctx, b.name, u.key, u.options); err == nil {
-		u.parts, err = b.sendParts(ctx, u.key, u.id, d, buffer)
+		err = u.sendParts(ctx, part, d, spare)
 	}
 	if err != nil {
 		u.discard()
@@ -112,39 +99,6 @@ func (u *upload) discard() {
 	}
 }
 
-// sendParts sends buffer, which is full, and then the rest of d.
-func (b *bucket) sendParts(
-	ctx context.Context, key, id string, d *download, buffer []byte,
-) ([]minio.CompletePart, error) {
-	var parts []minio.CompletePart
-	for part := buffer; len(part) > 0; {
-		body := bytes.NewReader(part)
-		options := minio.PutObjectPartOptions{Md5Base64: contentMD5(part), DisableContentSha256: true}
-		sent, err := b.s3.PutObjectPart(ctx, b.name, key, id, len(parts)+1, body, body.Size(), options)
-		if err != nil {
-			return nil, err
-		}
-		parts = append(parts, minio.CompletePart{PartNumber: sent.PartNumber, ETag: sent.ETag})
-		part, _, err = nextPart(d, buffer)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return parts, nil
-}
-
-// nextPart fills buffer from d, and reports whether d ended before it was full.
-func nextPart(d *download, buffer []byte) (part []byte, last bool, err error) {
-	n, err := io.ReadFull(d, buffer)
-	if d.failure() != nil {
-		return nil, false, d.failure() // ReadFull drops an error that comes with the last byte that fits.
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return buffer[:n], true, nil
-	}
-	return buffer[:n], false, err
-}
-
 // tidy aborts the unfinished uploads of a name. Two attempts that aborted each
 // other's might never finish, so the young ones are spared until the file is saved.
 func (b *bucket) tidy(ctx context.Context, name string, saved bool) {
@@ -170,11 +124,6 @@ func (b *bucket) abortUploads(ctx context.Context, name string, isDoomed func(mi
 		}
 	}
 	return err
-}
-
-func contentMD5(p []byte) string {
-	sum := md5.Sum(p)
-	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
 // headerValue returns a content type from outside in a form that is fit for a
