@@ -91,7 +91,7 @@ type Operations interface {
 	Import(context.Context, ImportRequest) (Imported, error)
 	// Verify reads the whole store for damage, for keys that its index lacks, and for keys with two events.
 	Verify(context.Context, VerifyRequest) (Verdict, error)
-	// RebuildIndex makes the index of keys anew. No event is accepted meanwhile.
+	// RebuildIndex makes the index of keys anew. Events are still accepted meanwhile.
 	RebuildIndex(context.Context) error
 	// Backup writes a consistent copy of the store to an SQLite file, which opens paused.
 	// For a store in PostgreSQL, the program that has the store must import package store/sqlite.

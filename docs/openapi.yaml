@@ -935,7 +935,7 @@ paths:
   /rebuild-index:
     post:
       operationId: rebuildIndex
-      description: RebuildIndex makes the index of keys anew. No event is accepted meanwhile.
+      description: RebuildIndex makes the index of keys anew. Events are still accepted meanwhile.
       security:
       - token: []
       - operator_token: []
