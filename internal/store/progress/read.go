@@ -112,9 +112,14 @@ func readWork(v store.View, all []*facts) error {
 			failedEvents = append(failedEvents, store.EventID{Event: job.event})
 		}
 	}
+	history, err := v.History()
+	if err != nil {
+		return err
+	}
 	findRuns.Send(v, events, func(i int, row store.Row) error {
 		var r run
 		err := row.Scan(&r.flow, &r.step, &r.state, &r.err)
+		r.step = history.Steps(r.flow).Present(r.step)
 		all[i].runs = append(all[i].runs, r)
 		return err
 	})
