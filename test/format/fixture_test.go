@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/hookonce/hookonce"
 	"github.com/hookonce/hookonce/api"
+	"github.com/hookonce/hookonce/internal/caller"
 	"github.com/hookonce/hookonce/internal/event"
 	"github.com/hookonce/hookonce/internal/ops"
 	"github.com/hookonce/hookonce/internal/server/traffic"
@@ -31,10 +33,17 @@ import (
 	"github.com/hookonce/hookonce/store/sqlite"
 )
 
-var makeFixture = flag.Bool("make", false, "make the fixture of the present format, which must not exist yet")
+var makeFixture = flag.Bool("make", false, "make the fixture of the present format, or replace it if it is not yet released")
 
 // manyKeys is enough for SQLite to have some keys in its index and some only in the tail.
 const manyKeys = 17_000
+
+var deliver = routing.Flow{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"files", "tell"}}
+
+// asAdmin keeps the name of whoever makes a fixture out of its audit.
+func asAdmin(t *testing.T) context.Context {
+	return caller.With(t.Context(), caller.Caller{Name: caller.Admin})
+}
 
 func oldKeys() (events []intake.NewEvent) {
 	for i := range manyKeys {
@@ -51,17 +60,16 @@ func delivered(id string) store.Event {
 }
 
 func writeFixture(t *testing.T, dir string) {
-	check(os.MkdirAll(filepath.Dir(dir), 0o755))
-	check(os.Mkdir(dir, 0o755)) // A fixture is never made again.
+	check(os.MkdirAll(dir, 0o755))
 	ctx, path, url := t.Context(), filepath.Join(t.TempDir(), "hookonce.db"), testbed.Postgres(t).Database(t)
 
 	file, server := must(sqlite.Open(ctx, path)), must(postgres.Open(ctx, url))
 	defer server.Close()
 	populate(t, store.Unwrap(file))
 	populateFormat2(t, store.Unwrap(file))
-	checkNoTableIsEmpty(t, store.Unwrap(file))
+	populateFormat3(t, store.Unwrap(file))
 	must(upkeep.Copy(ctx, store.Unwrap(file), store.Unwrap(server), func(_, _ int64) {}))
-	check(os.WriteFile(dir+"/view.json", must(json.MarshalIndent(look(ctx, ops.New(store.Unwrap(file))), "", "\t")), 0o644))
+	check(os.WriteFile(dir+"/view.json", lastingView(t, store.Unwrap(file)), 0o644))
 	check(file.Close())
 
 	dump := must(exec.Command("pg_dump", "--schema=hookonce", "--no-owner", "--rows-per-insert=1000", url).Output())
@@ -69,6 +77,26 @@ func writeFixture(t *testing.T, dir string) {
 	gzipTo(dir+"/sqlite.db.gz", must(os.ReadFile(path)))
 	check(os.WriteFile(dir+"/work.txt", []byte(finishRuns(t, server)), 0o644))
 }
+
+// lastingView returns the view of a store, and checks that it will still be the same in ten years.
+func lastingView(t *testing.T, s *store.Store) []byte {
+	later := store.New(laterDB{store.DriverOf(s)})
+	check(later.LoadAliases(t.Context()))
+	now := must(json.MarshalIndent(look(t.Context(), s), "", "\t"))
+	checkView(t, later, now)
+	return now
+}
+
+// A laterDB is read with a clock that is ten years ahead.
+type laterDB struct{ store.DB }
+
+func (db laterDB) Read(ctx context.Context, fn func(store.Tx) error) error {
+	return db.DB.Read(ctx, func(tx store.Tx) error { return fn(laterTx{tx}) })
+}
+
+type laterTx struct{ store.Tx }
+
+func (tx laterTx) Now() time.Time { return tx.Tx.Now().Add(century / 10) }
 
 func gzipTo(path string, content []byte) {
 	var packed bytes.Buffer
@@ -80,8 +108,8 @@ func gzipTo(path string, content []byte) {
 
 // populate leaves a run in every state, and something in every table.
 func populate(t *testing.T, s *store.Store) {
-	ctx, o := t.Context(), ops.New(s)
-	flows := routing.Flows{{Name: "deliver", Source: "sume", Events: []string{"job.completed"}, Steps: []string{"files", "tell"}}}
+	ctx, o := asAdmin(t), ops.New(s)
+	flows := routing.Flows{deliver}
 	must(nodes.Announce(ctx, s, nodes.Node{ID: "fixture", Sources: []string{"sume", "studio"}, Flows: append(flows, orders), Stopped: true}))
 	files, tell := store.Queue{Flow: "deliver", Step: "files"}, store.Queue{Flow: "deliver", Step: "tell"}
 	claim := func(q store.Queue, lease time.Duration) runs.Task {

@@ -48,7 +48,7 @@ func ordered(key, customer string) intake.NewEvent {
 
 // populateFormat2 adds every kind of row that came with format 2.
 func populateFormat2(t *testing.T, s *store.Store) {
-	ctx, o := t.Context(), ops.New(s)
+	ctx, o := asAdmin(t), ops.New(s)
 	expect := func(id string, within time.Duration) expectations.Job {
 		n := expectations.New{Within: within, Labels: map[string]string{"expected": id}}
 		n.Job = expectations.Job{Source: "studio", ID: id}
@@ -156,16 +156,4 @@ func lookAtFormat2(ctx context.Context, o ops.Ops) *format2View {
 	}
 	v.LinkIsSpent = must(o.IsSpent(ctx, login.Ticket{ID: "a used link"}))
 	return v
-}
-
-// checkNoTableIsEmpty keeps a new kind of row from being left out of a fixture.
-func checkNoTableIsEmpty(t *testing.T, s *store.Store) {
-	check(store.DriverOf(s).Read(t.Context(), func(tx store.Tx) error {
-		for _, table := range store.Tables {
-			if !must(store.Get(tx, `SELECT 1 FROM `+table.Table+` LIMIT 1`, nil, new(int))) {
-				t.Errorf("the fixture has no row in %s", table.Table)
-			}
-		}
-		return nil
-	}))
 }

@@ -33,7 +33,7 @@ import (
 )
 
 // lastReleased is the latest format that has been released, and so has a fixture.
-const lastReleased = 2
+const lastReleased = 3
 
 func TestMain(m *testing.M) {
 	defer testbed.StopShared()
@@ -104,9 +104,11 @@ type view struct {
 	Setting  string
 	Refused  []api.Rejection
 	Format2  *format2View
+	Format3  *format3View
 }
 
-func look(ctx context.Context, o ops.Ops) view {
+func look(ctx context.Context, s *store.Store) view {
+	o := ops.New(s)
 	v := view{Events: map[string]*api.EventDetail{}, Bodies: map[string][]byte{}}
 	v.Status = must(o.Status(ctx))
 	for _, key := range []string{"done", "waiting", "running", "dead", "skipped", "replayed", "reconciled", "pruned", "a\x00b", "old_0", "old_16999"} {
@@ -119,16 +121,18 @@ func look(ctx context.Context, o ops.Ops) view {
 	v.ByLabel = must(o.Events(ctx, api.ListRequest{Filter: api.Filter{Labels: map[string]string{"order": "waiting"}}}))
 	v.Setting, v.Refused = must(o.Setting(ctx, "fixture")), must(o.Rejections(ctx)).Rejections
 	v.Format2 = lookAtFormat2(ctx, o)
+	if v.Format3 = lookAtFormat3(ctx, s); v.Format3 != nil {
+		v.Status.Notes = nil             // They depend on the time.
+		v.Status.ClearingPending = false // It depends on the database.
+	}
 	return v
 }
 
 func checkWhole(t *testing.T, opened *hookonce.Store, dir string) {
 	defer opened.Close()
 	s := store.Unwrap(opened)
-	var want, got any
-	check(json.Unmarshal(must(os.ReadFile(dir+"/view.json")), &want))
-	check(json.Unmarshal(must(json.Marshal(look(t.Context(), ops.New(s)))), &got))
-	holdsAll(t, "", got, want)
+	checkView(t, s, must(os.ReadFile(dir+"/view.json")))
+	checkFormat3GoesOn(t, s)
 
 	for i, outcome := range must(intake.Accept(t.Context(), s, append(oldKeys(), intake.NewEvent{Event: delivered("new")})...)) {
 		if isNew := i == manyKeys; isNew != (outcome == store.Accepted) {
@@ -138,6 +142,13 @@ func checkWhole(t *testing.T, opened *hookonce.Store, dir string) {
 	if got, want := finishRuns(t, opened), string(must(os.ReadFile(dir+"/work.txt"))); got != want {
 		t.Errorf("its unfinished runs did\n%swant\n%s", got, want)
 	}
+}
+
+func checkView(t *testing.T, s *store.Store, recorded []byte) {
+	var want, got any
+	check(json.Unmarshal(recorded, &want))
+	check(json.Unmarshal(must(json.Marshal(look(t.Context(), s))), &got))
+	holdsAll(t, "", got, want)
 }
 
 // holdsAll compares JSON values. A later version may add fields, and lose none.

@@ -24,7 +24,7 @@ func TestEventOfAnOlderStoreIsReadWithoutAnUpgrade(t *testing.T) {
 			t.Errorf("the event is %+v", e)
 		}
 	}
-	for format := 1; format <= lastReleased; format++ {
+	for format := 1; format < store.Format; format++ {
 		dir := fmt.Sprint("testdata/", format)
 		t.Run(fmt.Sprint("sqlite/", format), func(t *testing.T) {
 			path := sqliteFixture(t, dir)
