@@ -43,7 +43,7 @@ func (a *attempt) try() runs.Result {
 	}
 	if p := a.task.Plan; p.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, p.Timeout, p.TimeoutError())
+		ctx, cancel = context.WithTimeoutCause(ctx, p.Timeout, p.ErrTimeout)
 		defer cancel()
 	}
 	a.startedAt = time.Now()

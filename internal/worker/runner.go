@@ -26,6 +26,7 @@ type runner struct {
 	mu         sync.Mutex
 	running    int // Attempts whose action has not returned.
 	unrecorded int // Attempts whose action has returned, and whose result has not committed.
+	prefetch   prefetch
 	breaker    breaker
 	probing    bool // One of the running attempts is a probe.
 }
@@ -34,7 +35,7 @@ func newRunner(node *lane.Node, l *lane.Lane, onBreakerChange func()) *runner {
 	return &runner{node: node, lane: l, onBreakerChange: onBreakerChange}
 }
 
-// dispatch leases as many runs as may start now, and starts an attempt for each. It returns how
+// dispatch leases as many runs as may start now or soon, and starts their attempts. It returns how
 // long the lane's goroutine may wait before it calls again. Ctx is as for [lane.Lane.Lease].
 func (r *runner) dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration) {
 	if !r.lane.MayHaveDueRuns() {
@@ -47,12 +48,43 @@ func (r *runner) dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration
 	if r.isTargetDown() {
 		return r.dispatchProbe(ctx, p)
 	}
-	request := lane.Request{Plan: p, Limit: limit, CurrentLimit: func() int { return r.currentLimit(p) }}
-	tasks, _ := r.lane.Lease(ctx, request)
-	for _, t := range tasks {
-		r.start(&attempt{runner: r, task: t})
+	tasks, _ := r.lane.Lease(ctx, lane.Request{Plan: p, Limit: limit})
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.prefetch.add(tasks)
+	r.fillSlots()
+	if len(r.prefetch.tasks) > 0 {
+		time.AfterFunc(maxPrefetchWait, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.fillSlots()
+		})
 	}
 	return 0
+}
+
+// fillSlots starts as many of the leased tasks as there are free slots. It needs the lock.
+func (r *runner) fillSlots() {
+	for len(r.prefetch.tasks) > 0 {
+		next := r.prefetch.tasks[0]
+		hasStepChanged := next.Plan != r.lane.Plan() || r.lane.IsPaused() || r.breaker.isOpen()
+		switch {
+		case hasStepChanged, time.Since(next.since) >= maxPrefetchWait:
+			r.prefetch.giveBack()
+		case r.running < next.Plan.Concurrency && r.unrecorded < maxUnrecorded:
+			r.start(&attempt{runner: r, task: r.prefetch.take()})
+		default:
+			return
+		}
+	}
+}
+
+// stop gives back the tasks that have not started. It follows the last dispatch.
+func (r *runner) stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.prefetch.giveBack()
 }
 
 // dispatchProbe starts a single attempt, if it is time for the next probe.
@@ -62,6 +94,9 @@ func (r *runner) dispatchProbe(ctx context.Context, p *plan.Plan) (wait time.Dur
 		return wait
 	}
 	if t := r.lane.LeaseProbe(ctx, p, probe); t != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.probing = true
 		r.start(&attempt{runner: r, task: t, isProbe: true})
 	}
 	return 0
@@ -77,37 +112,22 @@ func (r *runner) nextProbe() (probe runs.Probe, wait time.Duration) {
 	return r.breaker.startProbe()
 }
 
-// capacity returns how many attempts may start now or, if that is 0, how long to wait.
-func (r *runner) capacity(p *plan.Plan) (attempts int, wait time.Duration) {
+// capacity returns how many runs may be leased now or, if that is 0, how long to wait.
+func (r *runner) capacity(p *plan.Plan) (runs int, wait time.Duration) {
 	r.mu.Lock()
-	freeSlots := p.Concurrency - r.running
+	wanted := p.Concurrency - r.running + r.prefetch.limit(p) - len(r.prefetch.tasks)
 	isBehind := r.unrecorded >= maxUnrecorded
 	r.mu.Unlock()
-	if freeSlots <= 0 || isBehind {
+	if wanted <= 0 || isBehind {
 		return 0, sleep.Forever
 	}
-	attempts, wait = r.lane.Capacity()
-	return min(attempts, freeSlots), wait
+	runs, wait = r.lane.Capacity()
+	return min(runs, wanted), wait
 }
 
-// currentLimit is the capacity for a lease that is under way. It is 0 if the plan has been
-// replaced or the breaker has opened since the lease was requested.
-func (r *runner) currentLimit(p *plan.Plan) int {
-	if r.lane.Plan() != p || r.isTargetDown() {
-		return 0
-	}
-	limit, _ := r.capacity(p)
-	return limit
-}
-
-// start makes an attempt, and records its result, on a goroutine of its own.
+// start makes an attempt, and records its result, on a goroutine of its own. It needs the lock.
 func (r *runner) start(a *attempt) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.running++
-	if a.isProbe {
-		r.probing = true
-	}
 	go func() {
 		result := a.try()
 		r.freeSlot(a, result) // Before the result commits, so that the next lease can share that commit.
@@ -127,16 +147,19 @@ func (r *runner) freeSlot(a *attempt, result runs.Result) {
 			r.breaker.skipWait()
 		}
 	}
+	r.prefetch.count(result.Outcome == runs.AttemptDone, result.Duration)
+	r.fillSlots()
 	r.lane.Wake()
 }
 
 func (r *runner) countRecorded() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.unrecorded == maxUnrecorded {
+	r.unrecorded--
+	if r.unrecorded == maxUnrecorded-1 {
+		r.fillSlots()
 		r.lane.Wake()
 	}
-	r.unrecorded--
 }
 
 func (r *runner) isTargetDown() bool {

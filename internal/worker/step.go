@@ -30,6 +30,7 @@ func (s *step) setPlan(p *plan.Plan) {
 
 // run leases the step's runs until ctx ends. Their tasks go on until taskCtx ends.
 func (s *step) run(ctx, taskCtx context.Context) {
+	defer s.local.stop()
 	for ctx.Err() == nil {
 		wait := sleep.Forever
 		switch p := s.lane.Plan(); {

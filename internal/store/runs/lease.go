@@ -40,8 +40,6 @@ type LeaseRequest struct {
 	AdmitSuspect func() bool
 	// Unloaded reads only the runs and not their events, for a queue in which an event is damaged.
 	Unloaded bool
-	// Capacity, if set, lowers Limit to the number of runs that the caller can start when the commit is made.
-	Capacity *Capacity
 	// Pull is set if the tasks are for workers that pull them.
 	Pull *Pull
 }
@@ -50,7 +48,7 @@ type LeaseRequest struct {
 type leaseCall struct {
 	LeaseRequest
 	limit      int // The request's Limit, or less.
-	candidates []candidate
+	candidates []*candidate
 	tasks      []Task
 	expected   expectations.Matches // Of the tasks' events. It is ready once the commit is over.
 }
@@ -81,9 +79,6 @@ func Acquire(s *store.Store, r LeaseRequest) ([]Task, error) {
 func leaseAll(t *store.Txn, calls []*leaseCall) error {
 	for _, call := range calls {
 		call.limit = call.Limit
-		if call.Capacity != nil {
-			call.limit = min(call.limit, call.Capacity.toFetch())
-		}
 		call.candidates = nil
 	}
 	if err := limitPulls(t, calls); err != nil {
@@ -98,10 +93,7 @@ func leaseAll(t *store.Txn, calls []*leaseCall) error {
 
 	d := leaseDecisions{now: t.Now(), skippedLeases: skippedLeases, taken: map[ID]bool{}}
 	for _, call := range calls {
-		call.tasks = nil
-		if call.Capacity != nil {
-			call.limit = call.Capacity.toLease(call.limit)
-		}
+		call.tasks = make([]Task, 0, len(call.candidates))
 		if pauses.Hold(call.Queue) {
 			continue
 		}
@@ -149,7 +141,7 @@ type leaseDecisions struct {
 	interrupted []attemptRow // The attempts whose leases have expired.
 }
 
-func (d *leaseDecisions) decide(call *leaseCall, c candidate) {
+func (d *leaseDecisions) decide(call *leaseCall, c *candidate) {
 	hasExpired := c.state == store.Running
 	isStillHeld := hasExpired && call.Holds != nil && call.Holds(c.Lease)
 	if d.taken[c.ID] || len(call.tasks) == call.limit || isStillHeld {
@@ -213,12 +205,12 @@ func (d *leaseDecisions) groupIsFreeAt(t *Task, term time.Duration) time.Time {
 // wasBegun reports whether anyone is known to have begun the attempt whose lease has expired.
 // A worker shows that by renewing the lease. A task that was never renewed may have gone
 // to a request that nobody was waiting for any more, so it does not count as a crash.
-func (c candidate) wasBegun(term time.Duration) bool {
+func (c *candidate) wasBegun(term time.Duration) bool {
 	return c.lastWorker == "" || !c.DueAt.Equal(c.triedAt.Add(term))
 }
 
 // interruptedAttempt returns the record of the attempt whose lease has expired.
-func (c candidate) interruptedAttempt() Attempt {
+func (c *candidate) interruptedAttempt() Attempt {
 	a := Attempt{
 		Outcome: AttemptCutOff, Step: c.Step, Number: c.Attempts, StartedAt: c.triedAt, Worker: c.lastWorker, Error: CutOff,
 	}

@@ -31,8 +31,8 @@ type candidate struct {
 const candidateColumns = taskColumns + `, r.state, r.due_at, r.waits_for, r.tried_at, r.worker`
 
 // scanCandidate reads a row of candidateColumns, which is followed by its content if withContent is set.
-func scanCandidate(row store.Row, withContent bool) (candidate, error) {
-	var c candidate
+func scanCandidate(row store.Row, withContent bool) (*candidate, error) {
+	c := new(candidate)
 	var content content
 	fields := append(c.fields(), &c.state, store.Time(&c.DueAt), &c.waitsFor, store.Time(&c.triedAt), &c.lastWorker)
 	if withContent {

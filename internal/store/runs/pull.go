@@ -102,7 +102,7 @@ func countPulled(t *store.Txn) (map[store.Queue]pulledCount, error) {
 
 // assign gives a task, made from the candidate c, to the nth worker. The time that the run backed
 // off counts against its retry window, but not the time that it was due and waited for a worker.
-func (p *Pull) assign(task *Task, c candidate, n int) {
+func (p *Pull) assign(task *Task, c *candidate, n int) {
 	task.Worker = p.Workers[n]
 	task.Spent += max(min(task.Idle, c.DueAt.Sub(c.triedAt), p.ActiveFor), 0)
 	task.Idle = 0

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hookonce/hookonce/internal/sleep"
 	"github.com/hookonce/hookonce/internal/store"
-	"github.com/hookonce/hookonce/internal/store/runs"
 	"github.com/hookonce/hookonce/internal/worker/health"
 	"github.com/hookonce/hookonce/internal/worker/plan"
 )
@@ -29,9 +28,8 @@ const (
 type Lane struct {
 	Queue store.Queue
 
-	node     *Node
-	wake     sleep.Signal
-	capacity runs.Capacity // See [Lane.limitAtCommit].
+	node *Node
+	wake sleep.Signal
 
 	mu           sync.Mutex
 	plan         *plan.Plan    // Nil if the step has been removed.

@@ -18,8 +18,6 @@ const chooseProbeTimeout = 5 * time.Second
 type Request struct {
 	Plan  *plan.Plan
 	Limit int
-	// CurrentLimit, if set, replaces Limit at the moment of the commit. See [Lane.limitAtCommit].
-	CurrentLimit func() int
 	// Pull is set if the runs are for pulling workers.
 	Pull *runs.Pull
 }
@@ -35,9 +33,6 @@ func (l *Lane) Lease(ctx context.Context, r Request) (tasks []*Task, drained boo
 	section, from := l.cursor.next()
 	l.mu.Unlock()
 	request.From = from
-	if r.CurrentLimit != nil {
-		l.limitAtCommit(&request, r.CurrentLimit)
-	}
 
 	batch := l.leaseBatch(ctx, &request)
 
@@ -45,7 +40,7 @@ func (l *Lane) Lease(ctx context.Context, r Request) (tasks []*Task, drained boo
 	if r.Pull != nil && batch.err == nil {
 		inOrder = inOrder[r.Pull.TakenOver:] // Expired leases come first, out of due order.
 	}
-	mayHaveMore := batch.err != nil || len(batch.tasks) >= finalLimit(request) || r.Pull != nil && r.Pull.Full
+	mayHaveMore := batch.err != nil || len(batch.tasks) >= request.Limit || r.Pull != nil && r.Pull.Full
 	l.mu.Lock()
 	l.cursor.advance(section, inOrder, mayHaveMore)
 	drained = batch.err == nil && len(batch.tasks) == 0 && section == fresh && !l.cursor.mayBeDue[background]
@@ -54,22 +49,6 @@ func (l *Lane) Lease(ctx context.Context, r Request) (tasks []*Task, drained boo
 	tasks = l.newTasks(ctx, r.Plan, batch)
 	l.countTowardsRate(batch.askedAt, len(tasks))
 	return tasks, drained
-}
-
-// limitAtCommit lets the store ask for the limit during the commit. Short steps end while a
-// lease waits for its commit, and their slots would otherwise be idle until the next one.
-func (l *Lane) limitAtCommit(request *runs.LeaseRequest, currentLimit func() int) {
-	l.capacity.Free = currentLimit
-	request.Capacity = &l.capacity
-	request.Limit = MaxLease
-}
-
-// finalLimit returns the most runs that a request which has been served could have been given.
-func finalLimit(request runs.LeaseRequest) int {
-	if request.Capacity != nil {
-		return request.Capacity.Granted
-	}
-	return request.Limit
 }
 
 // LeaseProbe leases one run with which to probe a target that is down. It returns nil if none is due.

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
@@ -43,9 +42,6 @@ func failed(policy retry.Policy, t runs.Task, err error, took time.Duration) run
 	}
 	return r
 }
-
-// TimeoutError returns the error of an attempt that has outlasted the step's timeout.
-func (p *Plan) TimeoutError() error { return fmt.Errorf("timed out after %v", p.Timeout) }
 
 // Dead returns a result that ends the run with err.
 func Dead(t runs.Task, err error) runs.Result {

@@ -60,13 +60,17 @@ func (s Step) isWanted(t runs.Task) (wanted bool, err error) {
 // A Plan is one step together with the rest of its flow. It never changes: a reload makes a new one.
 type Plan struct {
 	Step
+	// ErrTimeout is the error of an attempt that has outlasted the step's timeout.
+	ErrTimeout error
+
 	flow  routing.Flow
 	steps map[store.Queue]Step
 }
 
 // New returns the plan for the named step of a flow. Steps must hold all the steps of that flow.
 func New(flow routing.Flow, step string, steps map[store.Queue]Step) *Plan {
-	return &Plan{Step: steps[store.Queue{Flow: flow.Name, Step: step}], flow: flow, steps: steps}
+	s := steps[store.Queue{Flow: flow.Name, Step: step}]
+	return &Plan{Step: s, ErrTimeout: fmt.Errorf("timed out after %v", s.Timeout), flow: flow, steps: steps}
 }
 
 // ApplyRenames makes a loaded task use the names that its steps have now, while it keeps

@@ -101,7 +101,7 @@ func (d *Dispatcher) checkLease(ctx context.Context, id LeaseID) (*remoteTask, e
 	if !t.hasTimedOut() {
 		return t, nil
 	}
-	if err := t.fail(ctx, t.plan.TimeoutError()); err != nil {
+	if err := t.fail(ctx, t.plan.ErrTimeout); err != nil {
 		return nil, err
 	}
 	return nil, ErrLeaseLost
@@ -147,7 +147,7 @@ func (d *Dispatcher) ExpireTasks(ctx context.Context) {
 		failing.Go(func() {
 			// The task is read again because the list lacks the event's key, which the log needs.
 			if t, err := d.readTask(ctx, LeaseIDOf(task.Task)); err == nil {
-				_ = t.fail(ctx, p.TimeoutError()) // If this fails, the next call finds the task again.
+				_ = t.fail(ctx, p.ErrTimeout) // If this fails, the next call finds the task again.
 			}
 		})
 	}
