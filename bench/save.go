@@ -1,19 +1,13 @@
 package main
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/minio/minio-go/v7"
 
 	"github.com/hookonce/hookonce/internal/testbed"
 )
@@ -56,6 +50,7 @@ func (b *bench) save(job saving) func(setup) (sample, error) {
 }
 
 // rclone copies the same URLs, and has no checksums to compare. A folder is synced once, at the end.
+// The time that it takes to start is left out, as Hookonce's is.
 func (b *bench) rclone(job saving) func(setup) (sample, error) {
 	return func(setup) (sample, error) {
 		return b.withDestination(job, func(v video, to destination) (sample, error) {
@@ -77,8 +72,12 @@ func (b *bench) rclone(job saving) func(setup) (sample, error) {
 			}
 			cmd.Env = []string{"HOME=" + b.dir}
 
+			startUp, err := rcloneStartUp()
+			if err != nil {
+				return sample{}, err
+			}
 			syscall.Sync()
-			start := time.Now()
+			start := time.Now().Add(startUp)
 			if output, err := cmd.CombinedOutput(); err != nil {
 				return sample{}, fmt.Errorf("%w: %s", err, output)
 			}
@@ -90,67 +89,20 @@ func (b *bench) rclone(job saving) func(setup) (sample, error) {
 	}
 }
 
+// rcloneStartUp returns the least time of a few runs that do nothing.
+func rcloneStartUp() (time.Duration, error) {
+	least := patience
+	for range 3 {
+		start := time.Now()
+		if err := exec.Command("rclone", "version", "--config=").Run(); err != nil {
+			return 0, err
+		}
+		least = min(least, time.Since(start))
+	}
+	return least, nil
+}
+
 // rateSince returns the MB that have been saved a second.
 func (job saving) rateSince(start time.Time) float64 {
 	return float64(job.files) * float64(job.size) / 1e6 / time.Since(start).Seconds()
-}
-
-// A destination is an empty folder, or an empty bucket and the URL that reaches it.
-type destination struct{ folder, bucket, endpoint string }
-
-// withDestination measures, checks that every file has arrived whole, and removes them.
-func (b *bench) withDestination(job saving, measure func(video, destination) (sample, error)) (sample, error) {
-	v, err := b.video(job.size)
-	if err != nil {
-		return sample{}, err
-	}
-	to := destination{folder: filepath.Join(b.dir, "saved")}
-	takeFiles := func() ([]int64, error) { return emptyFolder(to.folder) }
-	if job.toBucket {
-		owner := serverOwner{bench: b}
-		if b.s3 == nil {
-			b.s3 = testbed.S3(owner)
-		}
-		to.bucket = b.s3.Bucket
-		to.endpoint = b.s3.Endpoint
-		if job.roundTrip > 0 {
-			to.endpoint = "http://" + testbed.Link{RoundTrip: job.roundTrip}.To(owner, strings.TrimPrefix(to.endpoint, "http://"))
-		}
-		takeFiles = func() ([]int64, error) { return emptyBucket(b.s3) }
-	}
-
-	result, err := measure(v, to)
-	sizes, errTaking := takeFiles()
-	whole := 0
-	for _, size := range sizes {
-		if size == job.size {
-			whole++
-		}
-	}
-	if err := cmp.Or(err, errTaking); err != nil || whole == job.files {
-		return result, err
-	}
-	return result, fmt.Errorf("%d of %d files have arrived whole", whole, job.files)
-}
-
-// emptyFolder returns the sizes of the files that it removes.
-func emptyFolder(folder string) (sizes []int64, err error) {
-	err = filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && !info.IsDir() {
-			sizes = append(sizes, info.Size())
-		}
-		return err
-	})
-	return sizes, errors.Join(err, os.RemoveAll(folder))
-}
-
-// emptyBucket returns the sizes of the objects that it removes. It makes the bucket
-// anew, since only that has SeaweedFS give the disk's space back at once.
-func emptyBucket(s3 *testbed.S3Server) (sizes []int64, err error) {
-	ctx := context.Background()
-	for object := range s3.Client.ListObjectsIter(ctx, s3.Bucket, minio.ListObjectsOptions{Recursive: true}) {
-		sizes = append(sizes, object.Size)
-		err = errors.Join(err, object.Err, s3.Client.RemoveObject(ctx, s3.Bucket, object.Key, minio.RemoveObjectOptions{}))
-	}
-	return sizes, errors.Join(err, s3.Client.RemoveBucket(ctx, s3.Bucket), s3.Prepare(ctx))
 }

@@ -73,9 +73,10 @@ func (s *sink) await(n int) error {
 	return nil
 }
 
-// drain returns the rate at which n bodies come.
+// drain returns the rate at which the rest of n bodies come.
 func (s *sink) drain(n int) (sample, error) {
 	start := time.Now()
+	rest := int64(n) - s.received.Load()
 	err := s.await(n)
-	return sample{rate: float64(n) / time.Since(start).Seconds()}, err
+	return sample{rate: float64(rest) / time.Since(start).Seconds()}, err
 }
