@@ -38,8 +38,8 @@ func (f *prefetch) limit(p *plan.Plan) int {
 	return min(f.quickInARow, 2*p.Concurrency, lane.MaxLease)
 }
 
-// count notes how an attempt has ended.
-func (f *prefetch) count(hasSucceeded bool, took time.Duration) {
+// noteAttempt notes how an attempt has ended.
+func (f *prefetch) noteAttempt(hasSucceeded bool, took time.Duration) {
 	f.quickInARow++
 	if !hasSucceeded || took > quickAttempt {
 		f.quickInARow = 0
@@ -61,10 +61,9 @@ func (f *prefetch) take() *lane.Task {
 	return t
 }
 
-// giveBack returns all the tasks to their queue, where they keep their places.
-func (f *prefetch) giveBack() {
-	for len(f.tasks) > 0 {
-		go f.take().GiveBack()
-	}
-	f.quickInARow = 0
+// takeAll removes all the tasks, and forgets that the step has been quick.
+func (f *prefetch) takeAll() []prefetched {
+	all := f.tasks
+	*f = prefetch{}
+	return all
 }

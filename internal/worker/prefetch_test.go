@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -69,4 +70,30 @@ func TestStepThatIsSlowOrHasARateLeasesOnlyWhatItStarts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRunsThatWereGivenBackStillStartInOrder(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		var calls atomic.Int32
+		s := newStep("forward", func(ctx context.Context, t runs.Task) error {
+			if calls.Add(1)%5 == 0 { // It ends just as the runs behind it are given back.
+				return take(100*time.Millisecond)(ctx, t)
+			}
+			return succeed(ctx, t)
+		})
+		s.Concurrency = 1
+		want := keys("job", 100)
+		for _, key := range want {
+			n.accept(s, key)
+			pass(time.Millisecond)
+		}
+		pass(time.Minute)
+		n.work(s)
+		pass(time.Minute)
+		var got []string
+		for _, call := range s.calls() {
+			got = append(got, call.Event.Key)
+		}
+		equal(t, "the order", fmt.Sprint(got), fmt.Sprint(want))
+	})
 }

@@ -26,6 +26,7 @@ type runner struct {
 	mu         sync.Mutex
 	running    int // Attempts whose action has not returned.
 	unrecorded int // Attempts whose action has returned, and whose result has not committed.
+	givingBack int // Tasks that are on their way back to the queue.
 	prefetch   prefetch
 	breaker    breaker
 	probing    bool // One of the running attempts is a probe.
@@ -68,10 +69,10 @@ func (r *runner) dispatch(ctx context.Context, p *plan.Plan) (wait time.Duration
 func (r *runner) fillSlots() {
 	for len(r.prefetch.tasks) > 0 {
 		next := r.prefetch.tasks[0]
-		hasStepChanged := next.Plan != r.lane.Plan() || r.lane.IsPaused() || r.breaker.isOpen()
+		mayNotStart := next.Plan != r.lane.Plan() || r.lane.IsPaused() || r.breaker.isOpen() || r.givingBack > 0
 		switch {
-		case hasStepChanged, time.Since(next.since) >= maxPrefetchWait:
-			r.prefetch.giveBack()
+		case mayNotStart, time.Since(next.since) >= maxPrefetchWait:
+			r.giveBack()
 		case r.running < next.Plan.Concurrency && r.unrecorded < maxUnrecorded:
 			r.start(&attempt{runner: r, task: r.prefetch.take()})
 		default:
@@ -80,11 +81,26 @@ func (r *runner) fillSlots() {
 	}
 }
 
+// giveBack returns the tasks that have not started to their places in the queue. Nothing is
+// leased until they are there, or younger runs would go before them. It needs the lock.
+func (r *runner) giveBack() {
+	for _, t := range r.prefetch.takeAll() {
+		r.givingBack++
+		go func() {
+			t.GiveBack()
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.givingBack--
+			r.lane.Wake()
+		}()
+	}
+}
+
 // stop gives back the tasks that have not started. It follows the last dispatch.
 func (r *runner) stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.prefetch.giveBack()
+	r.giveBack()
 }
 
 // dispatchProbe starts a single attempt, if it is time for the next probe.
@@ -113,16 +129,16 @@ func (r *runner) nextProbe() (probe runs.Probe, wait time.Duration) {
 }
 
 // capacity returns how many runs may be leased now or, if that is 0, how long to wait.
-func (r *runner) capacity(p *plan.Plan) (runs int, wait time.Duration) {
+func (r *runner) capacity(p *plan.Plan) (limit int, wait time.Duration) {
 	r.mu.Lock()
 	wanted := p.Concurrency - r.running + r.prefetch.limit(p) - len(r.prefetch.tasks)
-	isBehind := r.unrecorded >= maxUnrecorded
+	isBehind := r.unrecorded >= maxUnrecorded || r.givingBack > 0
 	r.mu.Unlock()
 	if wanted <= 0 || isBehind {
 		return 0, sleep.Forever
 	}
-	runs, wait = r.lane.Capacity()
-	return min(runs, wanted), wait
+	limit, wait = r.lane.Capacity()
+	return min(limit, wanted), wait
 }
 
 // start makes an attempt, and records its result, on a goroutine of its own. It needs the lock.
@@ -147,7 +163,7 @@ func (r *runner) freeSlot(a *attempt, result runs.Result) {
 			r.breaker.skipWait()
 		}
 	}
-	r.prefetch.count(result.Outcome == runs.AttemptDone, result.Duration)
+	r.prefetch.noteAttempt(result.Outcome == runs.AttemptDone, result.Duration)
 	r.fillSlots()
 	r.lane.Wake()
 }
