@@ -40,5 +40,8 @@ type FileSaver interface {
 	//
 	// To save a name again replaces that file. A file that a failed attempt has saved is
 	// removed, unless the attempt that finishes the step saves it too.
+	//
+	// A call may wait for other files to free memory before it reads content, so one
+	// stream must not feed several calls.
 	SaveFile(ctx context.Context, a *Attempt, name string, content io.Reader, size int64) error
 }

@@ -64,17 +64,18 @@ func TestBucket(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(t, newPrefix(t, s3)) })
 	}
 	for name, test := range map[string]func(*testing.T, *testbed.S3Server){
-		"objects carry their type":          objectsCarryTheirType,
-		"a stalled upload is cut off":       stalledUploadIsCutOff,
-		"parts may arrive out of order":     partsMayArriveOutOfOrder,
-		"a damaged upload leaves nothing":   damagedUploadLeavesNothing,
-		"files wait for memory":             filesWaitForMemory,
-		"a missing bucket is retried":       missingBucketIsRetried,
-		"only own uploads are aborted":      onlyOwnUploadsAreAborted,
-		"a failure aborts old uploads":      failureAbortsOldUploads,
-		"a presigned link opens one object": presignedLinkOpensOneObject,
-		"an own link redirects":             ownLinkRedirectsToTheBucket,
-		"with PostgreSQL":                   livesOnPostgres,
+		"objects carry their type":           objectsCarryTheirType,
+		"a stalled upload is cut off":        stalledUploadIsCutOff,
+		"parts may arrive out of order":      partsMayArriveOutOfOrder,
+		"a damaged upload leaves nothing":    damagedUploadLeavesNothing,
+		"an overlong resumed download fails": overlongResumedDownloadLeavesNothing,
+		"files wait for memory":              filesWaitForMemory,
+		"a missing bucket is retried":        missingBucketIsRetried,
+		"only own uploads are aborted":       onlyOwnUploadsAreAborted,
+		"a failure aborts old uploads":       failureAbortsOldUploads,
+		"a presigned link opens one object":  presignedLinkOpensOneObject,
+		"an own link redirects":              ownLinkRedirectsToTheBucket,
+		"with PostgreSQL":                    livesOnPostgres,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, s3) })
 	}

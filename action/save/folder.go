@@ -29,8 +29,8 @@ const (
 	volumeAttribute = "user.hookonce.volume"
 )
 
-// A folder is a destination on this machine. All work below it goes through an
-// [os.Root], so not even a symbolic link leads out.
+// A folder is a destination on this machine. All work below it goes through an [os.Root],
+// so not even a symbolic link leads out. The one exception is [openMarked], which only reads.
 type folder struct {
 	dir string // It is absolute.
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/minio/minio-go/v7"
@@ -32,18 +33,18 @@ func (*bucket) memoryFor(size int64) int64 {
 	return min(size+1, partSize)
 }
 
-// readPart returns the next part of d, and reports whether d ended before the part was full.
-func (b *bucket) readPart(d *download) (part []byte, isLast bool, err error) {
+// readPart returns the next part of d. Only the last is shorter than [partSize], and it may be empty.
+func (b *bucket) readPart(d *download) ([]byte, error) {
 	size := cmp.Or(d.art.SizeBytes, d.length)
 	buffer := make([]byte, b.memoryFor(size-d.meter.size))
-	n, err := io.ReadFull(d, buffer)
-	if d.failure() != nil {
-		return nil, false, d.failure() // ReadFull drops an error that comes with the last byte that fits.
+	n, _ := io.ReadFull(d, buffer) // It drops an error that comes with the last byte that fits, so d is asked.
+	if err := d.failure(); err != nil {
+		return nil, err
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return buffer[:n], true, nil
+	if n < partSize && !errors.Is(d.err, io.EOF) {
+		return nil, fmt.Errorf("the server has sent more than the %d bytes that it announced", size)
 	}
-	return buffer[:n], false, err
+	return buffer[:n], nil
 }
 
 // sendParts sends part, and then the rest of d. The file has memory of its own for one part.
@@ -63,16 +64,16 @@ func (u *upload) sendParts(ctx context.Context, part []byte, d *download, spare 
 	}
 
 	own := make(chan struct{}, 1)
-	release := reservePart(own, spare)
-	for len(part) > 0 {
-		send(part, release)
-		release = reservePart(own, spare)
-		if err = context.Cause(ctx); err != nil {
-			break
+	send(part, reservePart(own, spare))
+	for len(part) == partSize && ctx.Err() == nil {
+		release := reservePart(own, spare)
+		if part, err = u.readPart(d); len(part) == 0 {
+			release()
+		} else {
+			send(part, release)
 		}
-		part, _, err = u.readPart(d)
 	}
-	release()
+	err = cmp.Or(err, context.Cause(ctx))
 	if err := cmp.Or(sending.Wait(), err); err != nil {
 		return err
 	}

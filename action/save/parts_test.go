@@ -64,6 +64,23 @@ func damagedUploadLeavesNothing(t *testing.T, s3 *testbed.S3Server) {
 	p.mustHold(t, nil)
 }
 
+func overlongResumedDownloadLeavesNothing(t *testing.T, s3 *testbed.S3Server) {
+	o := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"v1"`)
+		if r.Header.Get("Range") == "" {
+			w.Header().Set("Content-Length", "9000")
+			_, _ = w.Write(small[:5000])
+			return
+		}
+		w.Header().Set("Content-Range", "bytes 5000-8999/9000")
+		w.WriteHeader(http.StatusPartialContent)
+		_, _ = w.Write(small[5000:])
+	})
+	p := newPrefix(t, s3)
+	mustFail(t, p.Config, attempt("job_1", o.image("a")), retried, "more than the 9000 bytes")
+	p.mustHold(t, nil)
+}
+
 func filesWaitForMemory(t *testing.T, s3 *testbed.S3Server) {
 	const fit, files = 16, 24 // A file of unknown size needs a whole part.
 	var downloads atomic.Int32

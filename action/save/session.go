@@ -86,7 +86,7 @@ func (s *session) save(ctx context.Context, t target, open func() (*download, er
 	if err := openOnce(); err != nil {
 		return row, err
 	}
-	// The job may have given the size of a file that was packed.
+	// It needs more, and may have to wait again, if the job has given the size of a file that is being unpacked.
 	if err := memory.grow(ctx, s.to.memoryFor(d.art.SizeBytes)); err != nil {
 		return row, err
 	}

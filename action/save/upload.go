@@ -33,7 +33,7 @@ type upload struct {
 }
 
 func (b *bucket) stage(ctx context.Context, name, mark string, d *download, spare *semaphore.Weighted) (staged, error) {
-	part, isLast, err := b.readPart(d)
+	part, err := b.readPart(d)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (b *bucket) stage(ctx context.Context, name, mark string, d *download, spar
 	if sum := d.checksum(); sum != "" {
 		u.options.UserMetadata[checksumKey] = sum
 	}
-	if isLast {
+	if len(part) < partSize {
 		u.whole = part
 		return u, nil
 	}
