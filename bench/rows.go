@@ -26,7 +26,8 @@ var (
 func (b *bench) rows() []row {
 	videos := saving{files: 64, size: videoSize, concurrency: 8}
 	toBucket := saving{files: 64, size: videoSize, concurrency: 8, toBucket: true}
-	large := saving{files: 1, size: int64(*largeMiB) << 20, concurrency: 1, toBucket: true, roundTrip: 20 * time.Millisecond}
+	large := saving{files: 1, size: int64(*largeMiB) << 20, concurrency: 1, toBucket: true}
+	large.roundTrip = 20 * time.Millisecond
 	crowd := saving{files: 128, size: videoSize, concurrency: 1000, toBucket: true}
 
 	return []row{
