@@ -8,10 +8,12 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/hookonce/hookonce/internal/server/conns"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
 const (
@@ -26,6 +28,7 @@ type site struct {
 	pool             *conns.Pool
 	listener         net.Listener
 	holding, release chan struct{}
+	timesIdle        atomic.Int64 // How often the pool has been told that a connection became idle.
 }
 
 func newSite(t *testing.T, limit int64) *site {
@@ -46,6 +49,13 @@ func newSite(t *testing.T, limit int64) *site {
 		}
 	})}
 	s.pool.Watch(server)
+	tellPool := server.ConnState
+	server.ConnState = func(c net.Conn, state http.ConnState) {
+		tellPool(c, state)
+		if state == http.StateIdle {
+			s.timesIdle.Add(1)
+		}
+	}
 	go func() { _ = server.Serve(s.listener) }()
 	t.Cleanup(func() { _ = server.Close() })
 	return s
@@ -71,6 +81,16 @@ func (s *site) wantAnswer(c net.Conn) (toldToClose bool) {
 	}
 	defer resp.Body.Close()
 	return resp.Close
+}
+
+// use has c make one request, and waits until the pool counts c as idle. The server
+// reports that after it has sent the answer, so the answer alone does not show it.
+func (s *site) use(c net.Conn) {
+	s.t.Helper()
+	before := s.timesIdle.Load()
+	_, _ = io.WriteString(c, whole)
+	s.wantAnswer(c)
+	testbed.Eventually(s.t, "the connection to be idle", func() bool { return s.timesIdle.Load() > before })
 }
 
 func (s *site) wantClosed(c net.Conn) {
@@ -104,16 +124,16 @@ func TestWaitingConnectionGivesWayAndBusyOneDoesNot(t *testing.T) {
 func TestConnectionThatIsIdleLongestGoesFirst(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 3)
-	usedAgain := s.send(whole)
-	s.wantAnswer(usedAgain)
-	idle := s.send(whole)
-	s.wantAnswer(idle)
-	_, _ = io.WriteString(usedAgain, held)
-	<-s.holding
-	s.send("")
+	usedAgain := s.send("")
+	s.use(usedAgain)
+	idleLongest := s.send("")
+	s.use(idleLongest)
+	s.use(usedAgain)
+	s.send("") // This one fills the pool.
+
 	s.wantAnswer(s.send(whole))
-	s.wantClosed(idle)
-	close(s.release)
+	s.wantClosed(idleLongest)
+	_, _ = io.WriteString(usedAgain, whole)
 	s.wantAnswer(usedAgain)
 }
 
