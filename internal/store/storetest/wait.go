@@ -3,6 +3,9 @@ package storetest
 import (
 	"context"
 	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,9 +15,14 @@ import (
 	"github.com/hookonce/hookonce/internal/store/nodes"
 	"github.com/hookonce/hookonce/internal/store/routing"
 	"github.com/hookonce/hookonce/internal/store/waits"
+	"github.com/hookonce/hookonce/internal/testbed"
 )
 
-var waitTests = []test{waitEndsWithTheRunsOnAnyNode, runThatNoNodeCanDoHoldsNoWait}
+var waitTests = []test{
+	waitEndsWithTheRunsOnAnyNode,
+	runThatNoNodeCanDoHoldsNoWait,
+	waitDoesNotEndWithAnEventReadBeforeItsRunEnded,
+}
 
 // waiting starts a wait, and returns a function that gives its answer.
 func (n *node) waiting(key string, flows ...string) (answer func() waits.Result, isOver func() bool) {
@@ -80,6 +88,50 @@ func runThatNoNodeCanDoHoldsNoWait(t *testing.T, n *node) {
 	n.accept(webhook("job", save, audit))
 	answer, _ := n.waiting("job")
 	n.finish(done(n.claimOnly(save)))
+	got := answer()
+	equal(t, "cut short", got.CutShort, nil)
+	are(t, "states", []store.State{got.Event.Runs[0].State, got.Event.Runs[1].State}, store.Waiting, store.Done)
+}
+
+// A pausingTx calls pause in the middle of reading an event, once it has read the runs.
+type pausingTx struct {
+	store.Tx
+	pause func()
+}
+
+func (tx pausingTx) Query(query string, args []any, each func(store.Row) error) error {
+	if strings.Contains(query, "FROM conflicts") {
+		tx.pause()
+	}
+	return tx.Tx.Query(query, args, each)
+}
+
+func waitDoesNotEndWithAnEventReadBeforeItsRunEnded(t *testing.T, n *node) {
+	n.announce(nodes.Node{ID: "own", Flows: routing.Flows{flowOfSume("deliver", "save")}})
+	n.accept(webhook("job", save, audit))
+
+	var reads atomic.Int64
+	var isPaused atomic.Bool
+	resumed := make(chan struct{})
+	resume := sync.OnceFunc(func() { close(resumed) })
+	defer resume()
+	pause := func() {
+		isPaused.Store(true)
+		<-resumed
+	}
+	slow := n.through(func(tx store.Tx) store.Tx {
+		reads.Add(1)
+		return pausingTx{tx, pause}
+	})
+	answer, _ := slow.waiting("job")
+	testbed.Eventually(t, "the wait to read the event", isPaused.Load)
+
+	n.finish(done(n.claimOnly(save)))
+	before := reads.Load()
+	// The first of these polls may have begun before the run ended. The third shows that the second is over.
+	testbed.Eventually(t, "three more polls", func() bool { return reads.Load() >= before+3 })
+	resume()
+
 	got := answer()
 	equal(t, "cut short", got.CutShort, nil)
 	are(t, "states", []store.State{got.Event.Runs[0].State, got.Event.Runs[1].State}, store.Waiting, store.Done)

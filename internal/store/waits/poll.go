@@ -103,7 +103,7 @@ func (ws *Waiters) wakeIfOver(v store.View, all []*waiter) error {
 	if len(all) == 0 {
 		return nil
 	}
-	canBeDone, err := ws.doableFlows(v)
+	canBeDone, err := ws.doableRuns(v)
 	if err != nil {
 		return err
 	}
@@ -112,18 +112,13 @@ func (ws *Waiters) wakeIfOver(v store.View, all []*waiter) error {
 		events[i].Event = w.event.Load()
 	}
 	goesOn := make([]bool, len(all))
-	hasStrandedRun := make([]bool, len(all))
 	findUnfinishedRuns.Send(v, events, func(i int, row store.Row) error {
 		var event store.Name
 		var flow string
 		var waitsFor routing.Wait
 		err := row.Scan(store.SourceInto(&event.Source), &event.Key, &flow, &waitsFor)
-		switch w := all[i]; {
-		case !w.isFor(event) || !w.includes(flow):
-		case canBeDone(flow) && waitsFor != routing.ForRename:
+		if w := all[i]; w.isFor(event) && w.includes(flow) && canBeDone(flow, waitsFor) {
 			goesOn[i] = true
-		default:
-			hasStrandedRun[i] = true
 		}
 		return err
 	})
@@ -131,7 +126,6 @@ func (ws *Waiters) wakeIfOver(v store.View, all []*waiter) error {
 		return err
 	}
 	for i, w := range all {
-		w.stranded.Store(hasStrandedRun[i] && !goesOn[i])
 		if !goesOn[i] {
 			w.woken.Send()
 		}
@@ -139,13 +133,13 @@ func (ws *Waiters) wakeIfOver(v store.View, all []*waiter) error {
 	return nil
 }
 
-// doableFlows returns a function that reports whether any node has a flow.
-// Until a node has announced itself, every flow counts.
-func (ws *Waiters) doableFlows(v store.View) (canBeDone func(flow string) bool, err error) {
+// doableRuns returns a function that reports whether any node can do a run: a node must have its
+// flow, and the run must not wait for a rename. Until a node has announced itself, every flow counts.
+func (ws *Waiters) doableRuns(v store.View) (canBeDone func(flow string, waitsFor routing.Wait) bool, err error) {
 	published, err := nodes.ReadPublished(v)
 	flows := append(published.Flows(), ws.Own().Flows...)
-	return func(flow string) bool {
+	return func(flow string, waitsFor routing.Wait) bool {
 		_, found := flows.Find(flow)
-		return found || len(published.Nodes) == 0
+		return (found || len(published.Nodes) == 0) && waitsFor != routing.ForRename
 	}, err
 }

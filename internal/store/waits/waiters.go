@@ -20,8 +20,6 @@ type waiter struct {
 
 	event  atomic.Int64 // The row id of its event, once that is known.
 	polled atomic.Bool  // The latest poll for it has succeeded.
-	// stranded says that, at the latest poll, all its unfinished runs were ones that no node can do.
-	stranded atomic.Bool
 }
 
 // Waiters holds the waiting calls of one inbox or command.
@@ -165,7 +163,6 @@ func (ws *Waiters) forgetEvent(w *waiter, id int64) {
 	defer ws.mu.Unlock()
 	ws.byEvent.remove(id, w)
 	w.event.Store(0)
-	w.stranded.Store(false)
 }
 
 func (ws *Waiters) takeUnpolled() []*waiter {

@@ -78,8 +78,8 @@ func (ws *Waiters) Wait(ctx context.Context, r Request) (Result, error) {
 			return ws.finalRead(ctx, w, context.Cause(ctx))
 		}
 		// If this read fails, a later poll wakes the waiter again.
-		event, err := ws.readEvent(ctx, w)
-		if errors.Is(err, store.ErrBadData) || err == nil && w.isOver(event) {
+		event, isOver, err := ws.readEvent(ctx, w)
+		if isOver || errors.Is(err, store.ErrBadData) {
 			return Result{Event: event}, err
 		}
 	}
@@ -95,41 +95,48 @@ func (ws *Waiters) finalRead(ctx context.Context, w *waiter, cause error) (Resul
 			return Result{}, err
 		}
 	}
-	event, err := ws.readEvent(ctx, w)
-	if w.isOver(event) {
+	event, isOver, err := ws.readEvent(ctx, w)
+	if isOver {
 		cause = nil
 	}
 	return Result{Event: event, CutShort: cause}, err
 }
 
-// readEvent returns the waiter's event, or nil if that is not known to exist.
-func (ws *Waiters) readEvent(ctx context.Context, w *waiter) (*views.EventDetail, error) {
+// readEvent returns the waiter's event, or nil if that is not known to exist, and reports whether the
+// wait is over. Both come from one snapshot, so that a wait never ends with an earlier state of its event.
+func (ws *Waiters) readEvent(ctx context.Context, w *waiter) (_ *views.EventDetail, isOver bool, err error) {
 	id := w.event.Load()
 	if id == 0 {
-		return nil, nil
+		return nil, false, nil
 	}
-	event, err := store.Read(ctx, ws.store, func(v store.View) (views.EventDetail, error) { return views.Detail(v, id) })
+	event := new(views.EventDetail)
+	err = ws.store.Read(ctx, func(v store.View) (err error) {
+		if *event, err = views.Detail(v, id); err != nil {
+			return err
+		}
+		isOver, err = ws.isOver(v, w.Request, event.Runs)
+		return err
+	})
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if !w.isFor(store.Name{Source: event.Source, Key: event.Key}) {
 		ws.forgetEvent(w, id)
-		return nil, nil
+		return nil, false, nil
 	}
-	return &event, nil
+	return event, isOver, nil
 }
 
-func (w *waiter) isOver(event *views.EventDetail) bool {
-	if event == nil {
-		return false
+// isOver reports whether each of the runs that r waits for has ended, or is one that no node can do.
+func (ws *Waiters) isOver(v store.View, r Request, runs []views.RunSummary) (bool, error) {
+	isAwaited := func(run views.RunSummary) bool { return run.State.IsUnfinished() && r.includes(run.Flow) }
+	if !slices.ContainsFunc(runs, isAwaited) {
+		return true, nil
 	}
-	if w.stranded.Load() {
-		return true
+	canBeDone, err := ws.doableRuns(v)
+	if err != nil {
+		return false, err
 	}
-	for i := range event.Runs { // A copy of each run would enlarge the stack of every waiter.
-		if run := &event.Runs[i]; run.State.IsUnfinished() && w.includes(run.Flow) {
-			return false
-		}
-	}
-	return true
+	goesOn := func(run views.RunSummary) bool { return isAwaited(run) && canBeDone(run.Flow, run.WaitsFor) }
+	return !slices.ContainsFunc(runs, goesOn), nil
 }
