@@ -18,6 +18,9 @@ const (
 	// A change that takes longer than this goes on in the background, and its page shows the progress.
 	countWait   = 100 * time.Millisecond
 	confirmWait = time.Second
+
+	// The retry of one run has no progress to show, so its button waits even for a slow commit.
+	retryWait = 10 * time.Second
 )
 
 // refuseEmptyValues guards a page that changes something. A parameter that was
@@ -119,7 +122,7 @@ func (c console) retry(w http.ResponseWriter, r *http.Request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	change, err := c.ops.ConfirmChange(ctx, api.ConfirmRequest{ID: counted.ID, Wait: confirmWait})
+	change, err := c.ops.ConfirmChange(ctx, api.ConfirmRequest{ID: counted.ID, Wait: retryWait})
 	switch {
 	case err != nil:
 		return nil, err
