@@ -47,7 +47,8 @@ func TestAProblemIsRetriedWithoutTheOthers(t *testing.T) {
 	s.open("events?error=no+order").says("job_2").lacks("disk_")
 	mended.Store(true)
 	overview.follow("Retry this problem at deliver/files").
-		until("retry 2 runs?").says("of flow deliver", "at step files", "no room for disk_1").
+		until("retry 2 runs?").
+		says("retry 2 runs?", "of flow deliver", "at step files", "no room for disk_1").
 		press("retry 2 runs").until("Retried 2 runs.")
 	s.await(2, store.Done)
 	s.await(3, store.Dead)
